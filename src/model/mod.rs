@@ -1,0 +1,21 @@
+//! The words that every other module shares. Nothing here holds state.
+
+mod commit;
+mod event;
+mod id;
+mod invalid;
+mod results;
+mod rule;
+mod settings;
+mod summary;
+mod time;
+
+pub use commit::*;
+pub use event::*;
+pub use id::*;
+pub use invalid::*;
+pub use results::*;
+pub use rule::*;
+pub use settings::*;
+pub use summary::*;
+pub use time::*;
