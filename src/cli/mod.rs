@@ -1,6 +1,65 @@
-//! The command line.
+//! The command line: the table of subcommands, and what becomes of their errors.
+//!
+//! Exit codes: 0 for success (also when the reader of our output went away), 1 for a failure,
+//! and 2 for a mistake in the arguments.
+
+mod client;
+mod completions;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Exact connected components, degrees and bipartiteness over a stream of edges.
+#[derive(Parser)]
+#[command(name = "anabranch", version, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+/// Each command's help text is the documentation of its `Args`.
+#[derive(Subcommand)]
+enum Command {
+    Completions(completions::Args),
+}
+
+impl Command {
+    fn run(self) -> anyhow::Result<()> {
+        match self {
+            Command::Completions(args) => completions::run(args),
+        }
+    }
+}
 
 /// Runs the program with the arguments of this process.
-pub fn run() -> std::process::ExitCode {
-    todo!()
+pub fn run() -> ExitCode {
+    match Cli::parse().command.run() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(_) if terminal::reader_left() => ExitCode::SUCCESS,
+        Err(error) => match error.downcast_ref::<clap::Error>() {
+            Some(mistake) => mistake.exit(),
+            None => {
+                terminal::error(format_args!("{error:#}"));
+                ExitCode::FAILURE
+            }
+        },
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    #[test]
+    fn every_command_is_well_formed_and_shows_examples() {
+        Cli::command().debug_assert();
+        for command in Cli::command().get_subcommands() {
+            let help = command.clone().render_long_help().to_string();
+            assert!(help.contains("Examples:"), "{} has no examples", command.get_name());
+        }
+    }
 }
