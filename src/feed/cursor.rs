@@ -1,0 +1,39 @@
+//! The token with which a subscriber resumes.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::model::Invalid;
+
+/// A point in a graph's life: just after the commit `seq`.
+///
+/// `run` is drawn anew each time a feed starts. A `seq` alone would be ambiguous once a graph has
+/// been deleted and made again, or restored from a backup.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Cursor {
+    pub(super) run: u64,
+    pub(super) seq: u64,
+}
+
+impl fmt::Display for Cursor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:x}-{}", self.run, self.seq)
+    }
+}
+
+impl FromStr for Cursor {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Cursor, Invalid> {
+        let read = |(run, seq): (&str, &str)| {
+            Some(Cursor { run: u64::from_str_radix(run, 16).ok()?, seq: seq.parse().ok()? })
+        };
+        text.split_once('-').and_then(read).ok_or_else(|| {
+            let shown: String = text.chars().take(80).collect();
+            Invalid::new(format!(
+                "{shown:?} is not a cursor; pass the \"cursor\" of a message or the \
+                 Anabranch-Cursor header of an export, or leave it out to get a snapshot"
+            ))
+        })
+    }
+}

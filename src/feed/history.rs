@@ -1,0 +1,1 @@
+//! The recent commits of one graph.

@@ -1,0 +1,55 @@
+//! Estimates the memory that a commit holds, without reading all of its lists.
+
+use crate::model::{Alert, Commit, IdView, Summary, VertexId};
+
+/// How many items of a list are measured; the rest are taken to be like them.
+const SAMPLES: usize = 32;
+/// Ids up to this long are stored inline.
+const INLINE_ID: usize = 23;
+
+/// The bytes behind a commit's lists.
+pub(super) fn of(commit: &Commit) -> usize {
+    let cycle = commit.bipartite.as_ref().and_then(|verdict| verdict.odd_cycle.as_ref());
+    cycle.map_or(0, |cycle| list(cycle, id))
+        + list(&commit.components, |change| id(&change.key))
+        + list(&commit.merges, |merge| list(&merge.from, id))
+        + list(&commit.splits, |split| list(&split.into, id))
+        + list(&commit.renames, pair)
+        + list(&commit.members, |member| id(&member.id))
+        + list(&commit.degrees, |change| id(&change.key))
+        + list(&commit.edges_added, pair)
+        + list(&commit.edges_removed, pair)
+        + list(&commit.summaries, |closed| summary(closed))
+        + list(&commit.alerts, |raised| alert(raised))
+}
+
+fn list<T>(items: &[T], behind: impl Fn(&T) -> usize) -> usize {
+    let step = items.len().div_ceil(SAMPLES).max(1);
+    size_of_val(items) + items.iter().step_by(step).map(behind).sum::<usize>() * step
+}
+
+fn id(id: &VertexId) -> usize {
+    match id.view() {
+        IdView::Text(text) if text.len() > INLINE_ID => text.len() + 2 * size_of::<usize>(),
+        _ => 0,
+    }
+}
+
+fn pair((a, b): &(VertexId, VertexId)) -> usize {
+    id(a) + id(b)
+}
+
+fn summary(summary: &Summary) -> usize {
+    size_of::<Summary>()
+        + list(&summary.top_vertices, |top| id(&top.id))
+        + list(&summary.sample, pair)
+}
+
+fn alert(alert: &Alert) -> usize {
+    let evidence = &alert.evidence;
+    let witnesses = evidence.odd_cycle.iter().chain(&evidence.path);
+    size_of::<Alert>()
+        + list(&evidence.members, id)
+        + list(&evidence.edges, pair)
+        + witnesses.map(|ids| list(ids, id)).sum::<usize>()
+}
