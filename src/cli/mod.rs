@@ -5,6 +5,7 @@
 
 mod client;
 mod completions;
+mod serve;
 mod terminal;
 
 use std::process::ExitCode;
@@ -22,12 +23,14 @@ struct Cli {
 /// Each command's help text is the documentation of its `Args`.
 #[derive(Subcommand)]
 enum Command {
+    Serve(serve::Args),
     Completions(completions::Args),
 }
 
 impl Command {
     fn run(self) -> anyhow::Result<()> {
         match self {
+            Command::Serve(args) => serve::run(args),
             Command::Completions(args) => completions::run(args),
         }
     }

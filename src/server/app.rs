@@ -1,0 +1,55 @@
+//! The state that all handlers share.
+
+use std::ops::Deref;
+use std::sync::Arc;
+
+use axum::http::StatusCode;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use super::Config;
+use super::problem::Problem;
+
+/// A cheap handle to the shared state.
+#[derive(Clone)]
+pub(super) struct App(Arc<Shared>);
+
+pub(super) struct Shared {
+    pub(super) config: Config,
+    /// Cancelled when the server begins to stop. Whatever streams without end must watch it.
+    pub(super) stopping: CancellationToken,
+    /// WebSockets outlive their requests. The server waits for those tracked here to close.
+    pub(super) sockets: TaskTracker,
+    subscribers: Arc<Semaphore>,
+}
+
+impl App {
+    pub(super) fn new(config: Config) -> App {
+        App(Arc::new(Shared {
+            stopping: CancellationToken::new(),
+            sockets: TaskTracker::new(),
+            subscribers: Arc::new(Semaphore::new(config.max_subscribers)),
+            config,
+        }))
+    }
+
+    /// A place among the subscribers, given up when it is dropped.
+    pub(super) fn admit_subscriber(&self) -> Result<OwnedSemaphorePermit, Problem> {
+        self.subscribers.clone().try_acquire_owned().map_err(|_| {
+            let detail = format!(
+                "the server has its limit of {} subscribers; close one or raise --max-subscribers",
+                self.config.max_subscribers
+            );
+            Problem::new(StatusCode::TOO_MANY_REQUESTS, "too_many_subscribers", detail)
+        })
+    }
+}
+
+impl Deref for App {
+    type Target = Shared;
+
+    fn deref(&self) -> &Shared {
+        &self.0
+    }
+}

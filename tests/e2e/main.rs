@@ -1,0 +1,3 @@
+//! Tests of the real program, through real sockets.
+
+mod support;
