@@ -1,0 +1,39 @@
+//! What an operator can tune.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+/// The default is a server that keeps nothing on disk.
+#[derive(Clone, Debug)]
+pub(crate) struct Config {
+    /// Where the graphs are stored; none keeps them in memory only.
+    pub(crate) data_dir: Option<PathBuf>,
+    /// The bound on each graph's change history.
+    pub(crate) history_bytes: usize,
+    pub(crate) max_graphs: usize,
+    /// Past this many live bytes, whatever would grow a graph is refused.
+    pub(crate) max_memory: Option<u64>,
+    /// Whether a batch creates the graph that it is sent to.
+    pub(crate) auto_create: bool,
+    /// The bound on each graph's batches that are admitted and not yet applied.
+    pub(crate) queue_bytes: usize,
+    /// How long a single batch waits for room in the queue.
+    pub(crate) queue_wait: Duration,
+    /// The least amount of log between two checkpoints.
+    pub(crate) checkpoint_bytes: u64,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Config {
+            data_dir: None,
+            history_bytes: 64 << 20,
+            max_graphs: 1000,
+            max_memory: None,
+            auto_create: true,
+            queue_bytes: 32 << 20,
+            queue_wait: Duration::from_secs(5),
+            checkpoint_bytes: 64 << 20,
+        }
+    }
+}

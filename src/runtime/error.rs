@@ -1,0 +1,59 @@
+//! Why the runtime refused. Each message names the cause and the cure, and is meant for clients.
+
+use crate::model::Invalid;
+
+/// After every error but [`Error::Uncertain`] and [`Error::Quarantined`], nothing has changed.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub(crate) enum Error {
+    /// 400.
+    #[error(transparent)]
+    Invalid(#[from] Invalid),
+    /// 404.
+    #[error("there is no graph called {0:?}; create it with PUT /v1/graphs/{0}")]
+    NoGraph(String),
+    /// 404.
+    #[error("this graph has no rule called {0:?}; GET its /rules to list them")]
+    NoRule(String),
+    /// 409.
+    #[error(
+        "the graph exists with another {0:?}, which cannot change; repeat its value, \
+         or delete the graph first"
+    )]
+    Conflict(&'static str),
+    /// 413.
+    #[error("the server holds its limit of {0} graphs; delete one, or raise --max-graphs")]
+    TooManyGraphs(usize),
+    /// 422.
+    #[error("this Idempotency-Key came before with another body; give each batch its own key")]
+    KeyReused,
+    /// 429.
+    #[error("the graph's queue stayed full; send the batch again in a moment")]
+    Busy,
+    /// 507.
+    #[error(
+        "the server is past its memory limit of {0} bytes; remove edges or graphs, \
+         or raise --max-memory"
+    )]
+    OutOfMemory(u64),
+    /// 507.
+    #[error("the server's disk is full; free some space or delete a graph, then try again")]
+    DiskFull,
+    /// 503.
+    #[error(
+        "the disk failed ({0}), so the change may or may not be stored; \
+         send it again, with the same Idempotency-Key if it had one"
+    )]
+    Uncertain(String),
+    /// 503.
+    #[error("the graph is being read from disk; try again once /readyz answers 200")]
+    Recovering,
+    /// 503.
+    #[error("the graph is out of service: {0}")]
+    Quarantined(String),
+    /// 503.
+    #[error("the server is stopping; try again once it is back")]
+    ShuttingDown,
+    /// 500.
+    #[error("the server failed while answering; this is a bug, and its log has the details")]
+    Internal,
+}
