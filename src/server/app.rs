@@ -10,6 +10,7 @@ use tokio_util::task::TaskTracker;
 
 use super::Config;
 use super::problem::Problem;
+use crate::runtime::Runtime;
 
 /// A cheap handle to the shared state.
 #[derive(Clone)]
@@ -17,6 +18,7 @@ pub(super) struct App(Arc<Shared>);
 
 pub(super) struct Shared {
     pub(super) config: Config,
+    pub(super) runtime: Runtime,
     /// Cancelled when the server begins to stop. Whatever streams without end must watch it.
     pub(super) stopping: CancellationToken,
     /// WebSockets outlive their requests. The server waits for those tracked here to close.
@@ -25,12 +27,13 @@ pub(super) struct Shared {
 }
 
 impl App {
-    pub(super) fn new(config: Config) -> App {
+    pub(super) fn new(config: Config, runtime: Runtime) -> App {
         App(Arc::new(Shared {
             stopping: CancellationToken::new(),
             sockets: TaskTracker::new(),
             subscribers: Arc::new(Semaphore::new(config.max_subscribers)),
             config,
+            runtime,
         }))
     }
 

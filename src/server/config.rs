@@ -1,11 +1,12 @@
-//! What an operator decides about the HTTP side of the server.
+//! What an operator decides about the server.
 
 use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::input::Limits;
+use crate::runtime;
 
-/// The default is an open server for loopback.
+/// The default is an open server for loopback that keeps nothing on disk.
 pub(crate) struct Config {
     /// The token that may read and write.
     pub(crate) token: Option<String>,
@@ -16,8 +17,7 @@ pub(crate) struct Config {
     /// Host names besides those of loopback, in lower case; `*` stands for any.
     pub(crate) allowed_hosts: Vec<String>,
     pub(crate) tls: Option<TlsFiles>,
-    /// Whether posting events to a missing graph makes it.
-    pub(crate) auto_create: bool,
+    pub(crate) runtime: runtime::Config,
     pub(crate) input: Limits,
     /// The most bytes in one batch, before and after unpacking.
     pub(crate) max_batch: usize,
@@ -44,7 +44,7 @@ impl Default for Config {
             allowed_origins: Vec::new(),
             allowed_hosts: Vec::new(),
             tls: None,
-            auto_create: true,
+            runtime: runtime::Config::default(),
             input: Limits::default(),
             max_batch: 64 << 20,
             max_buffered: 256 << 20,

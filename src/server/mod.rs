@@ -8,7 +8,6 @@ mod operations;
 mod problem;
 mod routes;
 
-use std::io;
 use std::net::TcpListener;
 
 use app::App;
@@ -19,10 +18,11 @@ pub(crate) async fn serve(
     listener: TcpListener,
     config: Config,
     shutdown: impl Future<Output = ()>,
-) -> io::Result<()> {
+) -> anyhow::Result<()> {
     let address = listener.local_addr()?;
     let acceptor = connection::Acceptor { stall_timeout: config.stall_timeout };
-    let app = App::new(config);
+    let runtime = crate::runtime::Runtime::open(config.runtime.clone())?;
+    let app = App::new(config, runtime);
     let handle = axum_server::Handle::new();
     let server = axum_server::from_tcp(listener)?.acceptor(acceptor).handle(handle.clone());
     let serving = tokio::spawn(server.serve(routes::router(app.clone()).into_make_service()));
@@ -30,5 +30,5 @@ pub(crate) async fn serve(
     shutdown.await;
     app.stopping.cancel();
     handle.graceful_shutdown(Some(app.config.shutdown_timeout));
-    serving.await?
+    Ok(serving.await??)
 }

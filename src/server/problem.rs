@@ -9,6 +9,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::input::InputError;
+use crate::runtime;
 
 /// An error, as RFC 9457 describes it.
 #[derive(Clone, Debug, Serialize, ToSchema)]
@@ -59,14 +60,12 @@ impl Problem {
     }
 
     pub(super) fn shutting_down() -> Problem {
-        let detail = "the server is stopping; try again once it is back";
-        Problem::new(StatusCode::SERVICE_UNAVAILABLE, "shutting_down", detail)
+        runtime::Error::ShuttingDown.into()
     }
 
     /// A fault of the server's own, whose cause goes to the log and not to the client.
     pub(super) fn internal() -> Problem {
-        let detail = "the server failed while answering; its log has the cause";
-        Problem::new(StatusCode::INTERNAL_SERVER_ERROR, "internal_error", detail)
+        runtime::Error::Internal.into()
     }
 
     pub(super) fn code(&self) -> &'static str {
@@ -107,6 +106,29 @@ impl From<InputError> for Problem {
         let status =
             if error.too_large { StatusCode::PAYLOAD_TOO_LARGE } else { StatusCode::BAD_REQUEST };
         Problem { line: error.line, ..Problem::new(status, error.code, error.detail) }
+    }
+}
+
+impl From<runtime::Error> for Problem {
+    fn from(error: runtime::Error) -> Problem {
+        use runtime::Error::*;
+        let (status, code) = match error {
+            Invalid(_) => (StatusCode::BAD_REQUEST, "bad_request"),
+            NoGraph(_) => (StatusCode::NOT_FOUND, "graph_not_found"),
+            NoRule(_) => (StatusCode::NOT_FOUND, "rule_not_found"),
+            Conflict(_) => (StatusCode::CONFLICT, "settings_conflict"),
+            TooManyGraphs(_) => (StatusCode::PAYLOAD_TOO_LARGE, "too_many_graphs"),
+            KeyReused => (StatusCode::UNPROCESSABLE_ENTITY, "key_reused"),
+            Busy => (StatusCode::TOO_MANY_REQUESTS, "queue_full"),
+            OutOfMemory(_) => (StatusCode::INSUFFICIENT_STORAGE, "out_of_memory"),
+            DiskFull => (StatusCode::INSUFFICIENT_STORAGE, "disk_full"),
+            Uncertain(_) => (StatusCode::SERVICE_UNAVAILABLE, "outcome_unknown"),
+            Recovering => (StatusCode::SERVICE_UNAVAILABLE, "recovering"),
+            Quarantined(_) => (StatusCode::SERVICE_UNAVAILABLE, "quarantined"),
+            ShuttingDown => (StatusCode::SERVICE_UNAVAILABLE, "shutting_down"),
+            Internal => (StatusCode::INTERNAL_SERVER_ERROR, "internal_error"),
+        };
+        Problem::new(status, code, error)
     }
 }
 
