@@ -5,9 +5,11 @@
 
 mod client;
 mod completions;
+mod generate;
 mod serve;
 mod terminal;
 
+use std::fmt::Display;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -24,6 +26,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Serve(serve::Args),
+    Generate(generate::Args),
     Completions(completions::Args),
 }
 
@@ -31,6 +34,7 @@ impl Command {
     fn run(self) -> anyhow::Result<()> {
         match self {
             Command::Serve(args) => serve::run(args),
+            Command::Generate(args) => generate::run(args),
             Command::Completions(args) => completions::run(args),
         }
     }
@@ -49,6 +53,12 @@ pub fn run() -> ExitCode {
             }
         },
     }
+}
+
+/// A mistake in the arguments that clap could not see. It ends the program as clap's own do.
+fn mistake(message: impl Display) -> anyhow::Error {
+    let message = format!("{}\n", terminal::safe(&message.to_string()));
+    clap::Error::raw(clap::error::ErrorKind::ValueValidation, message).into()
 }
 
 #[cfg(test)]

@@ -2,6 +2,8 @@
 #![allow(unused)]
 use crate::engine::Snapshot;
 use std::io;
+mod ndjson;
+pub(crate) use ndjson::write_event;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize, utoipa::ToSchema)]
 #[serde(rename_all = "kebab-case")]

@@ -1,0 +1,69 @@
+//! Generated streams as text. Generated ids hold no character that CSV would have to quote.
+
+use std::io::{self, Write};
+
+use super::{Beat, START};
+use crate::export;
+use crate::model::Event;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Encoding {
+    /// One JSON object a line
+    Ndjson,
+    /// A table with a header
+    Csv,
+}
+
+/// Writes one edge for each millisecond from [`START`]. `text_ids` puts a `v` before every id.
+pub(crate) fn write_workload(
+    edges: impl Iterator<Item = (u64, u64)>,
+    encoding: Encoding,
+    text_ids: bool,
+    mut out: impl Write,
+) -> io::Result<()> {
+    // What stands before the source, the target and the time, and after the time.
+    let frame = match (encoding, text_ids) {
+        (Encoding::Ndjson, false) => [r#"{"src":"#, r#","dst":"#, r#","time":"#, "}\n"],
+        (Encoding::Ndjson, true) => [r#"{"src":"v"#, r#"","dst":"v"#, r#"","time":"#, "}\n"],
+        (Encoding::Csv, false) => ["", ",", ",", "\n"],
+        (Encoding::Csv, true) => ["v", ",v", ",", "\n"],
+    };
+    if encoding == Encoding::Csv {
+        out.write_all(b"src,dst,time\n")?;
+    }
+    let mut digits = itoa::Buffer::new();
+    for ((src, dst), time) in edges.zip(START.millis().unsigned_abs()..) {
+        for (before, number) in frame.iter().zip([src, dst, time]) {
+            out.write_all(before.as_bytes())?;
+            out.write_all(digits.format(number).as_bytes())?;
+        }
+        out.write_all(frame[3].as_bytes())?;
+    }
+    out.flush()
+}
+
+pub(crate) fn write_story(
+    beats: impl Iterator<Item = Beat>,
+    encoding: Encoding,
+    mut out: impl Write,
+) -> io::Result<()> {
+    if encoding == Encoding::Csv {
+        out.write_all(b"op,src,dst,time,weight\n")?;
+    }
+    for Beat { time, event, .. } in beats {
+        match (encoding, &event) {
+            (Encoding::Ndjson, _) => export::write_event(&event, &mut out)?,
+            (Encoding::Csv, Event::AddEdge { src, dst, weight: Some(weight), .. }) => {
+                writeln!(out, "add,{src},{dst},{time},{weight}")?;
+            }
+            (Encoding::Csv, Event::AddEdge { src, dst, .. }) => {
+                writeln!(out, "add,{src},{dst},{time},")?;
+            }
+            (Encoding::Csv, Event::RemoveEdge { src, dst, .. }) => {
+                writeln!(out, "remove,{src},{dst},{time},")?;
+            }
+            (Encoding::Csv, _) => unreachable!("stories only add and remove edges"),
+        }
+    }
+    out.flush()
+}
