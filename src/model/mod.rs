@@ -1,5 +1,6 @@
 //! The words that every other module shares. Nothing here holds state.
 
+mod as_json;
 mod commit;
 mod event;
 mod id;
@@ -10,6 +11,7 @@ mod settings;
 mod summary;
 mod time;
 
+pub(crate) use as_json::*;
 pub use commit::*;
 pub use event::*;
 pub use id::*;

@@ -1,8 +1,35 @@
-//! Window summaries.
-#![allow(unused)]
-use crate::model::*;
-use std::collections::BTreeMap;
+//! Window summaries: named series of tumbling, sliding, session and count windows.
+//!
+//! No window keeps its events. Each event goes into one [`digest`] for each series, and digests
+//! are merged where windows overlap or meet.
+//!
+//! Invariant: every result is a function of the events and watermarks in their order. Batching,
+//! hash seeds and checkpoints change nothing.
+
+mod count;
+mod digest;
+mod distinct;
+mod frequent;
+mod hash;
+mod panes;
+mod sample;
+mod saved;
+mod session;
+mod timed;
+mod weight;
+
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
+
+use self::count::Counted;
+use self::digest::{Extent, Hashed};
+pub(crate) use self::saved::SavedSummaries;
+use self::session::Sessions;
+use self::timed::Timed;
+use crate::model::{Series, Stats, Summary, Time, VertexId};
+
+/// How many closed windows a series keeps.
+const KEPT: usize = 10_000;
 
 /// An `add_edge` as summaries see it. In an undirected graph `src <= dst`.
 pub(crate) struct Seen<'a> {
@@ -11,6 +38,7 @@ pub(crate) struct Seen<'a> {
     pub(crate) time: Time,
     pub(crate) weight: Option<f64>,
 }
+
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Recorded {
     /// One of the event's windows had closed.
@@ -18,49 +46,155 @@ pub(crate) struct Recorded {
     /// A count window is full: call `close_full` once the event has applied.
     pub(crate) full: bool,
 }
-/// The stored form; part of the checkpoint format (postcard).
-#[derive(serde::Serialize, serde::Deserialize)]
-pub(crate) struct SavedSummaries;
 
-pub(crate) struct Summaries;
+/// Every series of one graph.
+pub(crate) struct Summaries {
+    /// By name.
+    tracks: Vec<Track>,
+    /// Events so far. Their numbers decide the samples.
+    recorded: u64,
+    next_close: Option<Time>,
+}
+
 impl Summaries {
     pub(crate) fn new(series: &BTreeMap<String, Series>) -> Self {
-        Self
+        let tracks = series.iter().map(|(name, &shape)| Track::new(name, shape)).collect();
+        Summaries { tracks, recorded: 0, next_close: None }
     }
+
     /// Series whose name and shape stay keep their state.
-    pub(crate) fn reconfigure(&mut self, series: &BTreeMap<String, Series>) {}
+    pub(crate) fn reconfigure(&mut self, series: &BTreeMap<String, Series>) {
+        self.tracks.retain(|track| series.get(&track.name) == Some(&track.shape));
+        for (at, (name, &shape)) in series.iter().enumerate() {
+            if self.tracks.get(at).is_none_or(|track| track.name != *name) {
+                self.tracks.insert(at, Track::new(name, shape));
+            }
+        }
+        self.find_next_close();
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
-        true
+        self.tracks.is_empty()
     }
-    /// Every window that ends at or before `watermark` has been closed. `Time(i64::MIN)`: no watermark yet.
+
+    /// Every window that ends at or before `watermark` must have been closed.
+    /// `Time(i64::MIN)` stands for no watermark.
     pub(crate) fn record(&mut self, event: &Seen<'_>, watermark: Time) -> Recorded {
-        Recorded::default()
+        let event = Hashed::new(event, self.recorded);
+        self.recorded += 1;
+        let mut recorded = Recorded::default();
+        for track in &mut self.tracks {
+            match &mut track.open {
+                Open::Timed(timed) => recorded.missed |= timed.record(&event, watermark),
+                Open::Sessions(sessions) => recorded.missed |= sessions.record(&event, watermark),
+                Open::Counted(counted) => recorded.full |= counted.record(&event),
+            }
+        }
+        self.find_next_close();
+        recorded
     }
-    /// The earliest end among open timed and session windows that hold events. Called for each event: keep it O(1).
+
+    /// The earliest end among open timed and session windows that hold events.
+    #[inline]
     pub(crate) fn next_close(&self) -> Option<Time> {
-        None
+        self.next_close
     }
-    /// Closes the windows that end at `next_close()`.
-    pub(crate) fn close_next(&mut self, graph: &Stats, closed: &mut Vec<Arc<Summary>>) {}
-    pub(crate) fn close_full(&mut self, graph: &Stats, closed: &mut Vec<Arc<Summary>>) {}
-    /// Up to `limit` kept windows, each with its number in the series (from 1), beginning after number `after`.
+
+    /// Closes the windows that end at `next_close()`, in the order of their series' names.
+    pub(crate) fn close_next(&mut self, graph: &Stats, closed: &mut Vec<Arc<Summary>>) {
+        let due = self.tracks.iter_mut().filter(|track| track.next_close() == self.next_close);
+        for track in due {
+            let window = match &mut track.open {
+                Open::Timed(timed) => timed.close(),
+                Open::Sessions(sessions) => sessions.close(),
+                Open::Counted(_) => None,
+            };
+            closed.extend(window.map(|window| track.keep(window, graph)));
+        }
+        self.find_next_close();
+    }
+
+    /// Closes the count windows that are full.
+    pub(crate) fn close_full(&mut self, graph: &Stats, closed: &mut Vec<Arc<Summary>>) {
+        for track in &mut self.tracks {
+            if let Open::Counted(counted) = &mut track.open
+                && let Some(window) = counted.close_if_full()
+            {
+                closed.push(track.keep(window, graph));
+            }
+        }
+    }
+
+    /// Up to `limit` kept windows after number `after`, each with its number in the series (from 1).
     pub(crate) fn list(
         &self,
         series: &str,
         after: u64,
         limit: usize,
     ) -> Option<Vec<(u64, Arc<Summary>)>> {
-        None
+        let Track { closed, kept, .. } = self.track(series)?;
+        let dropped = closed - kept.len() as u64;
+        let after = after.clamp(dropped, *closed);
+        let windows = kept.range((after - dropped) as usize..).take(limit).cloned();
+        Some((after + 1..).zip(windows).collect())
     }
+
     /// How many windows of the series have closed so far.
     pub(crate) fn closed(&self, series: &str) -> Option<u64> {
-        None
+        self.track(series).map(|track| track.closed)
     }
-    /// Runs between commits, so it must be quick.
-    pub(crate) fn save(&self) -> SavedSummaries {
-        SavedSummaries
+
+    fn track(&self, series: &str) -> Option<&Track> {
+        self.tracks.iter().find(|track| track.name == series)
     }
-    pub(crate) fn restore(saved: SavedSummaries) -> Result<Self, Invalid> {
-        Ok(Self)
+
+    #[inline]
+    fn find_next_close(&mut self) {
+        self.next_close = self.tracks.iter().filter_map(Track::next_close).min();
+    }
+}
+
+/// One series: its open windows and its latest closed ones.
+struct Track {
+    name: String,
+    shape: Series,
+    open: Open,
+    closed: u64,
+    kept: VecDeque<Arc<Summary>>,
+}
+
+enum Open {
+    Timed(Timed),
+    Sessions(Sessions),
+    Counted(Counted),
+}
+
+impl Track {
+    fn new(name: &str, shape: Series) -> Track {
+        let open = match shape {
+            Series::Timed { every, size } => Open::Timed(Timed::new(every, size)),
+            Series::Session { gap } => Open::Sessions(Sessions { gap, open: BTreeMap::new() }),
+            Series::Count(count) => Open::Counted(Counted { count, open: None }),
+        };
+        Track { name: name.to_owned(), shape, open, closed: 0, kept: VecDeque::new() }
+    }
+
+    #[inline]
+    fn next_close(&self) -> Option<Time> {
+        match &self.open {
+            Open::Timed(timed) => timed.next_close(),
+            Open::Sessions(sessions) => sessions.next_close(),
+            Open::Counted(_) => None,
+        }
+    }
+
+    fn keep(&mut self, window: Extent, graph: &Stats) -> Arc<Summary> {
+        let summary = Arc::new(window.into_summary(&self.name, graph));
+        if self.kept.len() == KEPT {
+            self.kept.pop_front();
+        }
+        self.kept.push_back(summary.clone());
+        self.closed += 1;
+        summary
     }
 }

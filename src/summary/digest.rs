@@ -1,0 +1,94 @@
+//! All that is kept of a set of events: bounded in size, and mergeable.
+
+use super::distinct::Distinct;
+use super::frequent::Frequent;
+use super::sample::Sample;
+use super::weight::Tally;
+use super::{Seen, hash};
+use crate::model::{Stats, Summary, Time};
+
+/// An event with the work done that every series shares.
+pub(super) struct Hashed<'a> {
+    pub(super) seen: &'a Seen<'a>,
+    number: u64,
+    src: u64,
+    dst: u64,
+}
+
+impl<'a> Hashed<'a> {
+    /// No two events of a graph may have the same `number`.
+    #[inline]
+    pub(super) fn new(seen: &'a Seen<'a>, number: u64) -> Self {
+        Hashed { seen, number, src: hash::of_id(seen.src), dst: hash::of_id(seen.dst) }
+    }
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Digest {
+    pub(super) events: u64,
+    pub(super) weight: Option<Tally>,
+    pub(super) vertices: Distinct,
+    pub(super) edges: Distinct,
+    pub(super) frequent: Frequent,
+    pub(super) sample: Sample,
+}
+
+impl Digest {
+    pub(super) fn add(&mut self, event: &Hashed<'_>) {
+        let Seen { src, dst, weight, .. } = *event.seen;
+        self.events += 1;
+        if let Some(weight) = weight {
+            self.weight = Tally::join(self.weight, Tally::of(weight));
+        }
+        for (id, hash) in [(src, event.src), (dst, event.dst)] {
+            if self.frequent.add(id, hash) {
+                self.vertices.add(hash);
+            }
+        }
+        self.edges.add(hash::of_edge(event.src, event.dst));
+        self.sample.offer(event.number, src, dst);
+    }
+
+    /// Takes in other events and forgets none of their counters. The cost is bounded by the size of the sketches.
+    pub(super) fn merge(&mut self, other: &Digest) {
+        self.frequent.merge(&other.frequent);
+        self.events += other.events;
+        self.weight = Tally::join(self.weight, other.weight);
+        self.vertices.merge(&other.vertices);
+        self.edges.merge(&other.edges);
+        self.sample.extend(other.sample.drawn());
+    }
+
+    /// Merges into a digest that will be kept, and so must not grow.
+    pub(super) fn absorb(&mut self, other: &Digest) {
+        self.merge(other);
+        self.frequent.trim();
+    }
+}
+
+/// A window: its bounds and its events.
+pub(super) struct Extent {
+    pub(super) start: Time,
+    pub(super) end: Time,
+    pub(super) digest: Box<Digest>,
+}
+
+impl Extent {
+    pub(super) fn into_summary(self, series: &str, graph: &Stats) -> Summary {
+        let Digest { events, weight, vertices, edges, frequent, sample } = *self.digest;
+        Summary {
+            series: series.to_owned(),
+            start: self.start,
+            end: self.end,
+            events,
+            weight: weight.map(Tally::weights),
+            distinct_vertices: frequent
+                .distinct()
+                .unwrap_or_else(|| vertices.estimate().min(2 * events)),
+            distinct_edges: edges.estimate().min(events),
+            top_vertices: frequent.top(),
+            sample: sample.into_edges(),
+            graph: *graph,
+        }
+    }
+}

@@ -1,0 +1,217 @@
+//! Finds the vertices seen most often, by lossy counting.
+//!
+//! Invariants, kept by adding, pruning and merging alike:
+//! - a vertex with a counter was seen between `count` and `count + error` times;
+//! - a vertex without one was seen at most `floor` times;
+//! - `error <= floor <= seen / 1000`.
+//!
+//! Pruning waits until the table is full and then cuts no deeper than it must, so a window of up
+//! to 2,048 vertices is counted exactly.
+
+use std::cmp::Reverse;
+use std::hash::BuildHasher;
+
+use foldhash::fast::RandomState;
+
+use super::hash;
+use crate::model::{TopVertex, VertexId};
+
+/// One end in this many may go uncounted.
+const ENDS_PER_ERROR: u64 = 1000;
+/// The table is pruned at this size, unless the error bound has forced it to keep more.
+const ROOM: usize = 2048;
+/// How many counters a pruning aims to keep.
+const KEEP: usize = ROOM / 4;
+/// Up to this many counters are searched one by one, which spares tiny windows an index.
+const UNINDEXED: usize = 16;
+const LISTED: usize = 10;
+
+#[derive(Clone)]
+struct Counter {
+    hash: u64,
+    count: u64,
+    error: u64,
+    id: VertexId,
+}
+
+impl Counter {
+    fn at_most(&self) -> u64 {
+        self.count + self.error
+    }
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Frequent {
+    counters: Vec<Counter>,
+    /// Open addressing, at most a quarter full: a position in `counters` plus one, or 0.
+    index: Vec<u32>,
+    seed: RandomState,
+    seen: u64,
+    floor: u64,
+    /// How many counters the last pruning left.
+    kept: usize,
+}
+
+impl Frequent {
+    /// Counts one edge end. Returns false if the vertex is known to have been seen before.
+    #[inline]
+    pub(super) fn add(&mut self, id: &VertexId, hash: u64) -> bool {
+        if self.is_full() {
+            self.prune();
+        }
+        self.seen += 1;
+        match self.find(id, hash) {
+            Ok(at) => {
+                self.counters[at].count += 1;
+                false
+            }
+            Err(free) => {
+                self.insert(free, Counter { hash, count: 1, error: self.floor, id: id.clone() });
+                true
+            }
+        }
+    }
+
+    pub(super) fn merge(&mut self, other: &Frequent) {
+        // A vertex that one side lacks may have been seen there up to that side's floor.
+        for counter in &mut self.counters {
+            counter.error += other.floor;
+        }
+        for theirs in &other.counters {
+            match self.find(&theirs.id, theirs.hash) {
+                Ok(at) => {
+                    let ours = &mut self.counters[at];
+                    ours.count += theirs.count;
+                    ours.error = ours.error - other.floor + theirs.error;
+                }
+                Err(free) => {
+                    let error = theirs.error + self.floor;
+                    self.insert(free, Counter { error, ..theirs.clone() });
+                }
+            }
+        }
+        self.seen += other.seen;
+        self.floor += other.floor;
+    }
+
+    /// Brings a merged table back to its usual size.
+    pub(super) fn trim(&mut self) {
+        if self.is_full() {
+            self.prune();
+            self.counters.shrink_to_fit();
+        }
+    }
+
+    /// The exact number of vertices, if none has been forgotten.
+    pub(super) fn distinct(&self) -> Option<u64> {
+        (self.floor == 0).then_some(self.counters.len() as u64)
+    }
+
+    /// The highest counts, ties in the order of ids.
+    pub(super) fn top(&self) -> Vec<TopVertex> {
+        let mut top: Vec<TopVertex> = Vec::with_capacity(self.counters.len().min(LISTED));
+        for Counter { id, count, error, .. } in &self.counters {
+            let ahead = |it: &TopVertex| (Reverse(it.count), &it.id) < (Reverse(*count), id);
+            let place = top.iter().rposition(ahead).map_or(0, |at| at + 1);
+            if place < LISTED {
+                top.truncate(LISTED - 1);
+                top.insert(place, TopVertex { id: id.clone(), count: *count, error: *error });
+            }
+        }
+        top
+    }
+
+    #[inline]
+    fn is_full(&self) -> bool {
+        self.counters.len() > ROOM.max(2 * self.kept)
+    }
+
+    /// The vertex's position in `counters`, or else its free place in `index`.
+    #[inline]
+    fn find(&self, id: &VertexId, hash: u64) -> Result<usize, usize> {
+        let is_it = |counter: &Counter| counter.hash == hash && counter.id == *id;
+        if self.index.is_empty() {
+            return self.counters.iter().position(is_it).ok_or(0);
+        }
+        let mask = self.index.len() - 1;
+        let mut place = self.seed.hash_one(hash) as usize & mask;
+        while let Some(at) = (self.index[place] as usize).checked_sub(1) {
+            if is_it(&self.counters[at]) {
+                return Ok(at);
+            }
+            place = (place + 1) & mask;
+        }
+        Err(place)
+    }
+
+    #[inline]
+    fn insert(&mut self, free: usize, counter: Counter) {
+        self.counters.push(counter);
+        let len = self.counters.len();
+        if len * 4 <= self.index.len() {
+            self.index[free] = len as u32;
+        } else if len > UNINDEXED {
+            self.reindex((len * 8).next_power_of_two());
+        }
+    }
+
+    #[cold]
+    fn reindex(&mut self, places: usize) {
+        self.index.clear();
+        self.index.resize(places, 0);
+        for (number, counter) in (1..).zip(&self.counters) {
+            let mut place = self.seed.hash_one(counter.hash) as usize & (places - 1);
+            while self.index[place] != 0 {
+                place = (place + 1) & (places - 1);
+            }
+            self.index[place] = number;
+        }
+    }
+
+    #[cold]
+    fn prune(&mut self) {
+        let allowed = self.seen / ENDS_PER_ERROR;
+        // Most counters stand at the lowest value, so this list is usually too short to need a search.
+        let lowest = self.floor + 1;
+        let mut higher: Vec<u64> =
+            self.counters.iter().map(Counter::at_most).filter(|&bound| bound > lowest).collect();
+        let wanted = match higher.len().checked_sub(KEEP + 1) {
+            Some(rank) => *higher.select_nth_unstable(rank).1,
+            None => lowest,
+        };
+        let floor = wanted.min(allowed);
+        self.counters.retain(|counter| counter.at_most() > floor);
+        self.floor = floor;
+        self.kept = self.counters.len();
+        self.reindex(self.index.len());
+    }
+
+    pub(super) fn save(&self) -> SavedFrequent {
+        let counters = self.counters.iter().map(|it| (it.id.clone(), it.count, it.error)).collect();
+        SavedFrequent { counters, seen: self.seen, floor: self.floor, kept: self.kept }
+    }
+
+    pub(super) fn restore(saved: SavedFrequent) -> Frequent {
+        let SavedFrequent { counters, seen, floor, kept } = saved;
+        let counters: Vec<Counter> = counters
+            .into_iter()
+            .map(|(id, count, error)| Counter { hash: hash::of_id(&id), count, error, id })
+            .collect();
+        let len = counters.len();
+        let mut frequent = Frequent { counters, seen, floor, kept, ..Frequent::default() };
+        if len > UNINDEXED {
+            frequent.reindex((len * 4).next_power_of_two());
+        }
+        frequent
+    }
+}
+
+/// Part of the checkpoint format.
+#[derive(serde::Serialize, serde::Deserialize)]
+pub(super) struct SavedFrequent {
+    /// Id, count and error.
+    counters: Vec<(VertexId, u64, u64)>,
+    seen: u64,
+    floor: u64,
+    kept: usize,
+}
