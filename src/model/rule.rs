@@ -1,5 +1,7 @@
 //! Standing questions about a graph, and the alerts that answer them.
 
+mod keys;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -24,17 +26,26 @@ impl Rule {
     /// # Errors
     /// If a key is unknown or missing, or its value makes no sense.
     pub fn from_json(json: impl AsRef<[u8]>) -> Result<Rule, Invalid> {
-        read_object(json.as_ref())
+        read_object::<keys::Keys>(json.as_ref())?.into_rule()
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "when", rename_all = "snake_case")]
 pub(crate) enum Condition {
-    ComponentSize { at_least: u64, prefix: Option<String> },
+    /// Each component with that many vertices, counting only ids that begin with `prefix`.
+    ComponentSize {
+        at_least: u64,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        prefix: Option<String>,
+    },
+    /// Each component that is not bipartite.
     OddCycle,
+    /// Each component that does not hold that vertex.
     CutOff { from: VertexId },
+    /// Each vertex of at least that degree.
     Degree { at_least: u64 },
+    /// The pair, while both exist and share a component.
     Connected { a: VertexId, b: VertexId },
 }
 
@@ -83,6 +94,8 @@ pub enum AlertState {
 pub struct Evidence {
     /// The number of vertices in the component.
     pub size: Option<u64>,
+    /// How many of them begin with the rule's `prefix`, if it has one.
+    pub counted: Option<u64>,
     /// Up to 100 of the component's vertices.
     pub members: Vec<VertexId>,
     /// Up to 200 edges among those members.

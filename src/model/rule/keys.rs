@@ -1,0 +1,174 @@
+//! Reads a rule as a person wrote it. A refusal names the key and the cure.
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::{Condition, Rule};
+use crate::model::{Invalid, Span, VertexId};
+
+const CONDITIONS: &str = "component_size, odd_cycle, cut_off, degree or connected";
+
+type Value = Option<Box<RawValue>>;
+
+/// Every key of every condition. Null counts as left out.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Keys {
+    when: Value,
+    at_least: Value,
+    prefix: Value,
+    from: Value,
+    a: Value,
+    b: Value,
+    #[serde(rename = "for")]
+    hold: Option<Span>,
+    clear_after: Option<Span>,
+}
+
+impl Keys {
+    pub(super) fn into_rule(self) -> Result<Rule, Invalid> {
+        let Some(when) = &self.when else {
+            return Err(Invalid::new(format!("when: this key is missing; give {CONDITIONS}")));
+        };
+        let when = match text(when).as_deref() {
+            Some(name @ "component_size") => {
+                self.only(name, &["at_least", "prefix"])?;
+                let prefix = self.prefix.as_deref().map(prefix).transpose()?;
+                Condition::ComponentSize { at_least: at_least(&self.at_least)?, prefix }
+            }
+            Some(name @ "odd_cycle") => {
+                self.only(name, &[])?;
+                Condition::OddCycle
+            }
+            Some(name @ "cut_off") => {
+                self.only(name, &["from"])?;
+                Condition::CutOff { from: vertex("from", &self.from)? }
+            }
+            Some(name @ "degree") => {
+                self.only(name, &["at_least"])?;
+                Condition::Degree { at_least: at_least(&self.at_least)? }
+            }
+            Some(name @ "connected") => {
+                self.only(name, &["a", "b"])?;
+                let (a, b) = (vertex("a", &self.a)?, vertex("b", &self.b)?);
+                if a == b {
+                    return Err(Invalid::new("b: this is the same vertex as a; name two vertices"));
+                }
+                Condition::Connected { a, b }
+            }
+            _ => return Err(refuse("when", Some(when), CONDITIONS)),
+        };
+        Ok(Rule { when, hold: self.hold, clear_after: self.clear_after })
+    }
+
+    /// Refuses the keys that belong to other conditions.
+    fn only(&self, condition: &str, own: &[&str]) -> Result<(), Invalid> {
+        let given = [
+            ("at_least", &self.at_least),
+            ("prefix", &self.prefix),
+            ("from", &self.from),
+            ("a", &self.a),
+            ("b", &self.b),
+        ];
+        match given.iter().find(|(key, value)| value.is_some() && !own.contains(key)) {
+            None => Ok(()),
+            Some((key, _)) => Err(Invalid::new(format!(
+                "{key}: {condition} has no such key; leave it out ({condition} takes {} and \
+                 clear_after)",
+                [own, &["for"]].concat().join(", ")
+            ))),
+        }
+    }
+}
+
+fn text(value: &RawValue) -> Option<String> {
+    serde_json::from_str(value.get()).ok().filter(|text: &String| !text.is_empty())
+}
+
+fn prefix(value: &RawValue) -> Result<String, Invalid> {
+    let cure = "the text that counted ids begin with, such as \"account:\", or leave it out";
+    text(value).ok_or_else(|| refuse("prefix", Some(value), cure))
+}
+
+fn at_least(value: &Value) -> Result<u64, Invalid> {
+    let value = value.as_deref();
+    let number = value.and_then(|value| value.get().parse().ok()).filter(|&number| number > 0);
+    number.ok_or_else(|| refuse("at_least", value, "a whole number from 1, without quotes"))
+}
+
+fn vertex(key: &str, value: &Value) -> Result<VertexId, Invalid> {
+    let value = value.as_deref();
+    let id = value.and_then(|value| {
+        // Read as text, so that an integer of any length keeps its digits.
+        let digits = value.get().strip_prefix('-').unwrap_or(value.get());
+        if digits.bytes().all(|byte| byte.is_ascii_digit()) {
+            return Some(value.get().into());
+        }
+        text(value).map(|text| text.as_str().into())
+    });
+    id.ok_or_else(|| refuse(key, value, "a vertex id: text that is not empty, or an integer"))
+}
+
+fn refuse(key: &str, value: Option<&RawValue>, cure: &str) -> Invalid {
+    let Some(value) = value else {
+        return Invalid::new(format!("{key}: this key is missing; give {cure}"));
+    };
+    let shown: String = value.get().chars().filter(|c| !c.is_control()).take(80).collect();
+    Invalid::new(format!("{key}: {shown} will not do; give {cure}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rule_reads_back_as_it_was_written() {
+        for json in [
+            r#"{"when":"component_size","at_least":5,"prefix":"account:","for":"30s"}"#,
+            r#"{"when":"component_size","at_least":1}"#,
+            r#"{"when":"odd_cycle","clear_after":"1h30m"}"#,
+            r#"{"when":"cut_off","from":"core"}"#,
+            r#"{"when":"degree","at_least":100}"#,
+            r#"{"when":"connected","a":"7","b":"007"}"#,
+        ] {
+            let rule = Rule::from_json(json).unwrap();
+            assert_eq!(serde_json::to_string(&rule).unwrap(), json);
+            assert_eq!(serde_json::from_str::<Rule>(json).unwrap(), rule);
+        }
+    }
+
+    #[test]
+    fn an_integer_id_keeps_every_digit() {
+        let numbers = r#"{"when":"connected","a": 123456789012345678901234567890 ,"b":-4}"#;
+        let texts = r#"{"when":"connected","a":"123456789012345678901234567890","b":"-4"}"#;
+        assert_eq!(Rule::from_json(numbers).unwrap(), Rule::from_json(texts).unwrap());
+    }
+
+    #[test]
+    fn a_refusal_names_the_key_and_the_cure() {
+        for (json, key, cure) in [
+            (r#"{}"#, "when", "give component_size, odd_cycle"),
+            (r#"{"when":"size"}"#, "when", "give component_size, odd_cycle"),
+            (r#"{"when":3}"#, "when", "give component_size, odd_cycle"),
+            (r#"{"when":"degree"}"#, "at_least", "missing; give a whole number"),
+            (r#"{"when":"degree","at_least":0}"#, "at_least", "from 1"),
+            (r#"{"when":"degree","at_least":-2}"#, "at_least", "from 1"),
+            (r#"{"when":"degree","at_least":2.5}"#, "at_least", "whole number"),
+            (r#"{"when":"degree","at_least":"2"}"#, "at_least", "without quotes"),
+            (r#"{"when":"degree","atleast":2}"#, "atleast", "`at_least`"),
+            (r#"{"when":"degree","at_least":2,"prefix":"u"}"#, "prefix", "takes at_least, for"),
+            (r#"{"when":"odd_cycle","from":"x"}"#, "from", "takes for and clear_after"),
+            (r#"{"when":"component_size","at_least":2,"prefix":""}"#, "prefix", "leave it out"),
+            (r#"{"when":"cut_off","from":null}"#, "from", "missing; give a vertex id"),
+            (r#"{"when":"cut_off","from":1.5}"#, "from", "give a vertex id"),
+            (r#"{"when":"connected","a":"","b":"y"}"#, "a", "not empty"),
+            (r#"{"when":"connected","a":7,"b":"7"}"#, "b", "name two vertices"),
+            (r#"{"when":"odd_cycle","for":30}"#, "for", "such as \"90s\""),
+            (r#"{"when":"odd_cycle","clear_after":"soon"}"#, "clear_after", "such as \"90s\""),
+        ] {
+            let message = Rule::from_json(json).unwrap_err().to_string();
+            assert!(message.starts_with(&format!("{key}: ")), "{json}: {message}");
+            assert!(message.contains(cure), "{json}: {message}");
+        }
+    }
+}

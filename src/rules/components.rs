@@ -1,0 +1,210 @@
+//! Rules about components, whose cases pass from one component to the next.
+//!
+//! Invariant: component numbers only look things up. Every choice is made by counts, labels and
+//! the ages of cases, because replay numbers components differently.
+
+use std::cmp::Reverse;
+
+use super::cases::{Cases, Hearing, Standing, Step};
+use super::census::Census;
+use super::evidence;
+use super::trails::Trails;
+use crate::graph::{Changes, ComponentId, Graph};
+use crate::model::{Component, Evidence, Rule, Time, VertexId};
+
+pub(super) enum ComponentTest {
+    Size(u64),
+    Counted(u64, Census),
+    OddCycle,
+    /// The vertex, and the component that holds it.
+    CutOff(VertexId, Option<ComponentId>),
+}
+
+impl ComponentTest {
+    /// Catches up with a commit, or else takes a first look at the graph.
+    pub(super) fn observe(&mut self, graph: &Graph, changes: Option<&Changes>) {
+        match (self, changes) {
+            (Self::Counted(_, census), Some(changes)) => census.update(graph, changes),
+            (Self::Counted(_, census), None) => census.survey(graph),
+            (Self::CutOff(from, home), _) => {
+                *home = graph.slot(from).map(|slot| graph.component_of(slot));
+            }
+            (Self::Size(_) | Self::OddCycle, _) => {}
+        }
+    }
+
+    #[inline]
+    fn matches(&self, id: ComponentId, component: &Component) -> bool {
+        match self {
+            Self::Size(at_least) => component.size >= *at_least,
+            Self::Counted(at_least, census) => {
+                component.size >= *at_least && census.count(id) >= *at_least
+            }
+            Self::OddCycle => !component.bipartite,
+            Self::CutOff(_, home) => *home != Some(id),
+        }
+    }
+
+    fn evidence(&self, graph: &Graph, id: ComponentId) -> Evidence {
+        let mut evidence = evidence::of_component(graph, id);
+        match self {
+            Self::Counted(_, census) => evidence.counted = Some(census.count(id)),
+            Self::OddCycle => evidence.odd_cycle = evidence::witness(graph, graph.odd_cycle(id)),
+            Self::Size(_) | Self::CutOff(..) => {}
+        }
+        evidence
+    }
+}
+
+/// A case that passes to a matching component.
+struct Claim {
+    heir: ComponentId,
+    standing: Standing,
+    /// The label it last had.
+    subject: VertexId,
+}
+
+pub(super) struct ComponentWatch {
+    pub(super) test: ComponentTest,
+    pub(super) cases: Cases<ComponentId>,
+    pub(super) trails: Trails,
+}
+
+impl ComponentWatch {
+    pub(super) fn new(test: ComponentTest, rule: &Rule) -> Self {
+        ComponentWatch { test, cases: Cases::new(rule), trails: Trails::default() }
+    }
+
+    /// Without `changes`, looks at the whole graph.
+    pub(super) fn judge(
+        &mut self,
+        rule: &str,
+        graph: &Graph,
+        changes: Option<&Changes>,
+        hearing: &mut Hearing,
+    ) {
+        let watermark = hearing.watermark;
+        self.test.observe(graph, changes);
+        let matching = self.matching(graph, changes);
+        let mut claims = Vec::new();
+        if let Some(changes) = changes {
+            self.pass_on(graph, changes, watermark, &mut claims);
+            self.trails.follow(graph, changes);
+            self.revive(graph, &matching, &mut claims);
+        }
+        let mut steps = self.award(&matching, claims, watermark);
+
+        self.cases.collect_due(watermark, |&id| label(graph, id).clone(), &mut steps);
+        for (_, step) in &steps {
+            if let Step::Clear { case } = step {
+                self.trails.end(*case, graph);
+            }
+        }
+        let evidence = |_: &VertexId, step: &Step<ComponentId>| match *step {
+            Step::Raise(id) | Step::Merge { at: id, .. } => self.test.evidence(graph, id),
+            Step::Clear { .. } => Evidence::default(),
+        };
+        self.cases.announce(rule, steps, evidence, hearing);
+    }
+
+    /// The touched components that match, by number.
+    fn matching(&self, graph: &Graph, changes: Option<&Changes>) -> Vec<ComponentId> {
+        let test = &self.test;
+        let mut matching: Vec<ComponentId> = match changes {
+            Some(changes) => (changes.components.iter())
+                .filter(|it| it.after.as_ref().is_some_and(|after| test.matches(it.key, after)))
+                .map(|it| it.key)
+                .collect(),
+            None => {
+                graph.component_ids().filter(|&id| test.matches(id, &graph.component(id))).collect()
+            }
+        };
+        matching.sort_unstable();
+        matching
+    }
+
+    /// Takes the case off each touched component, and finds its heir or lets it fade.
+    fn pass_on(
+        &mut self,
+        graph: &Graph,
+        changes: &Changes,
+        watermark: Option<Time>,
+        claims: &mut Vec<Claim>,
+    ) {
+        for change in &changes.components {
+            let Some(before) = &change.before else { continue };
+            let Some(standing) = self.cases.take(&change.key) else { continue };
+            let first = changes.overlaps.partition_point(|overlap| overlap.from < change.key);
+            let shares = (changes.overlaps[first..].iter())
+                .take_while(|overlap| overlap.from == change.key)
+                .filter(|overlap| self.test.matches(overlap.to, &graph.component(overlap.to)))
+                .map(|overlap| (overlap.to, overlap.vertices.into()));
+            let subject = before.label.clone();
+            match (heir(graph, shares), standing) {
+                (Some(heir), _) => claims.push(Claim { heir, standing, subject }),
+                (None, Standing::Raised(case)) => {
+                    self.cases.fade(case, subject, watermark);
+                    if !self.cases.fading.is_instant() {
+                        self.trails.begin(case, change.key, before.size);
+                    }
+                }
+                (None, Standing::Rising(_)) => {}
+            }
+        }
+    }
+
+    /// Finds the heirs of fading cases whose vertices match again.
+    fn revive(&mut self, graph: &Graph, matching: &[ComponentId], claims: &mut Vec<Claim>) {
+        let mut shares: Vec<(u64, ComponentId, u64)> = Vec::new();
+        for &id in matching {
+            shares.extend(self.trails.within(id).map(|(case, vertices)| (case, id, vertices)));
+        }
+        shares.sort_unstable();
+        for shares in shares.chunk_by(|a, b| a.0 == b.0) {
+            let case = shares[0].0;
+            if let Some(heir) = heir(graph, shares.iter().map(|&(_, id, vertices)| (id, vertices)))
+            {
+                self.trails.end(case, graph);
+                let subject = self.cases.revive(case);
+                claims.push(Claim { heir, standing: Standing::Raised(case), subject });
+            }
+        }
+    }
+
+    /// Gives each matching component its oldest claim, or else a new case. Returns the merges.
+    fn award(
+        &mut self,
+        matching: &[ComponentId],
+        mut claims: Vec<Claim>,
+        watermark: Option<Time>,
+    ) -> Vec<(VertexId, Step<ComponentId>)> {
+        claims.sort_unstable_by_key(|claim| (claim.heir, claim.standing));
+        let mut claims = claims.into_iter().peekable();
+        let mut merges = Vec::new();
+        for &id in matching {
+            let Some(oldest) = claims.next_if(|claim| claim.heir == id) else {
+                self.cases.rising.start(id, watermark);
+                continue;
+            };
+            self.cases.put(id, oldest.standing);
+            while let Some(younger) = claims.next_if(|claim| claim.heir == id) {
+                if let (Standing::Raised(into), Standing::Raised(case)) =
+                    (oldest.standing, younger.standing)
+                {
+                    merges.push((younger.subject, Step::Merge { case, into, at: id }));
+                }
+            }
+        }
+        debug_assert!(claims.next().is_none(), "every heir is a touched component");
+        merges
+    }
+}
+
+/// The component with the most vertices; of equals, the one with the smallest label.
+fn heir(graph: &Graph, shares: impl Iterator<Item = (ComponentId, u64)>) -> Option<ComponentId> {
+    shares.min_by_key(|&(id, vertices)| (Reverse(vertices), label(graph, id))).map(|(id, _)| id)
+}
+
+pub(super) fn label(graph: &Graph, id: ComponentId) -> &VertexId {
+    graph.id(graph.label(id))
+}
