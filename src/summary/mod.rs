@@ -15,6 +15,8 @@ mod panes;
 mod sample;
 mod saved;
 mod session;
+#[cfg(test)]
+mod tests;
 mod timed;
 mod weight;
 

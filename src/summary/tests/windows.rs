@@ -1,0 +1,177 @@
+//! Windows against a model that keeps every event in every window.
+
+use proptest::prelude::*;
+
+use super::*;
+
+struct Window<'a> {
+    start: i64,
+    end: i64,
+    events: Vec<&'a Edge>,
+}
+
+struct Model<'a> {
+    series: Series,
+    watermark: i64,
+    open: Vec<Window<'a>>,
+    closed: Vec<Window<'a>>,
+}
+
+impl<'a> Model<'a> {
+    fn advance(&mut self, watermark: i64) {
+        self.watermark = self.watermark.max(watermark);
+        if !matches!(self.series, Series::Count(_)) {
+            self.open.sort_by_key(|window| window.end);
+            self.closed.extend(self.open.extract_if(.., |window| window.end <= watermark));
+        }
+    }
+
+    /// Puts the event in one window, together with the open ones that `joins` picks.
+    fn gather(&mut self, edge: &'a Edge, start: i64, end: i64, joins: impl Fn(&Window) -> bool) {
+        let mut window = Window { start, end, events: vec![edge] };
+        for other in self.open.extract_if(.., |other| joins(other)) {
+            window.start = window.start.min(other.start);
+            window.end = window.end.max(other.end);
+            window.events.extend(other.events);
+        }
+        self.open.push(window);
+    }
+
+    fn record(&mut self, edge: &'a Edge) -> bool {
+        let (time, watermark) = (edge.time, self.watermark);
+        match self.series {
+            Series::Timed { every: Span(every), size: Span(size) } => {
+                let ends = (time + 1..=time + size).filter(|end| end % every == 0);
+                for end in ends.clone().filter(|&end| end > watermark) {
+                    self.gather(edge, end - size, end, |window| window.end == end);
+                }
+                ends.min().unwrap() <= watermark
+            }
+            Series::Session { gap: Span(gap) } => {
+                self.gather(edge, time, time + gap, |it| it.start < time + gap && time < it.end);
+                self.open.pop_if(|window| window.end <= watermark).is_some()
+            }
+            Series::Count(count) => {
+                self.gather(edge, time, time + 1, |_| true);
+                self.closed.extend(self.open.pop_if(|it| it.events.len() as u64 == count));
+                false
+            }
+        }
+    }
+}
+
+fn any_series() -> impl Strategy<Value = Series> {
+    prop_oneof![
+        1 => (1..30_i64).prop_map(|every| sliding(every, 1)),
+        3 => (1..6_i64, 2..24_i64).prop_map(|(every, panes)| sliding(every, panes)),
+        2 => (1..12_i64).prop_map(|gap| Series::Session { gap: Span(gap) }),
+        1 => (1..40_u64).prop_map(Series::Count),
+    ]
+}
+
+/// Crosses the epoch, with stragglers and the odd long silence.
+fn stream(seed: u64, disorder: i64) -> Vec<Edge> {
+    let mut rng = fastrand::Rng::with_seed(seed);
+    let mut clock = -150;
+    let event = |_| {
+        clock += if rng.u8(..60) == 0 { 200 } else { rng.i64(0..5) };
+        let time = clock - rng.i64(0..=disorder);
+        let weight = rng.bool().then(|| rng.i32(-5..50).into());
+        Edge { weight, ..edge(rng.u64(..15), rng.u64(..15), time) }
+    };
+    (0..120).map(event).collect()
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 96,
+        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn windows_hold_what_the_model_puts_in_them(
+        series in any_series(), seed: u64, disorder in 0..60_i64, delay in 0..30_i64,
+    ) {
+        let events = stream(seed, disorder);
+        let mut driver = Driver::new(series);
+        let mut model = Model { series, watermark: i64::MIN, open: Vec::new(), closed: Vec::new() };
+        for edge in &events {
+            prop_assert_eq!(driver.record(edge), model.record(edge));
+            driver.advance(edge.time - delay);
+            model.advance(edge.time - delay);
+            prop_assert_eq!(driver.closed.len(), model.closed.len());
+        }
+        driver.advance(Time::MAX.0);
+        model.advance(Time::MAX.0);
+        prop_assert_eq!(driver.closed.len(), model.closed.len());
+        for (summary, window) in driver.closed.iter().zip(&model.closed) {
+            prop_assert_eq!((summary.start.0, summary.end.0), (window.start, window.end));
+            check(summary, &window.events);
+        }
+    }
+
+    #[test]
+    fn a_restored_series_goes_on_as_one_that_never_stopped(
+        series in any_series(), seed: u64, disorder in 0..60_i64, stop in 0..120_usize,
+    ) {
+        let [steady, restarted] = [None, Some(stop)].map(|stop| {
+            let mut driver = Driver::new(series);
+            for (at, edge) in stream(seed, disorder).iter().enumerate() {
+                if stop == Some(at) {
+                    driver.restart();
+                }
+                driver.advance(edge.time - 10);
+                driver.record(edge);
+            }
+            driver.advance(Time::MAX.0);
+            driver.summaries.list("s", 0, usize::MAX)
+        });
+        prop_assert_eq!(steady, restarted);
+    }
+}
+
+#[test]
+fn the_widest_overlap_survives_a_jump_across_all_of_time() {
+    let mut driver = Driver::new(sliding(1, 1000));
+    for time in [Time::MIN.0, Time::MAX.0] {
+        driver.advance(time);
+        driver.record(&edge(1, 2, time));
+    }
+    assert_eq!(driver.closed.len(), 1000);
+    assert_eq!(driver.summaries.next_close(), Some(Time::MAX + Span(1)));
+}
+
+#[test]
+fn the_last_ten_thousand_windows_keep_their_numbers() {
+    let mut driver = Driver::new(Series::Count(1));
+    for time in 1..=10_005 {
+        driver.record(&edge(1, 2, time));
+    }
+    let list = |after, limit| -> Vec<(u64, i64)> {
+        let windows = driver.summaries.list("s", after, limit).unwrap();
+        windows.iter().map(|(number, summary)| (*number, summary.start.0)).collect()
+    };
+    assert_eq!(list(0, 2), [(6, 6), (7, 7)]);
+    assert_eq!(list(10_004, 5), [(10_005, 10_005)]);
+    assert_eq!(list(u64::MAX, 5), []);
+    assert_eq!(driver.summaries.closed("s"), Some(10_005));
+    assert_eq!(driver.summaries.list("other", 0, 5), None);
+}
+
+#[test]
+fn only_a_series_that_keeps_its_name_and_shape_keeps_its_events() {
+    let named = |series: &[(&str, i64)]| {
+        series.iter().map(|&(name, every)| (name.to_owned(), sliding(every, 1))).collect()
+    };
+    let mut driver = Driver::new(sliding(10, 1));
+    driver.summaries.reconfigure(&named(&[("gone", 2), ("reshaped", 5), ("s", 10)]));
+    driver.record(&edge(1, 2, 0));
+    driver.summaries.reconfigure(&named(&[("added", 10), ("reshaped", 10), ("s", 10)]));
+    assert_eq!(driver.summaries.next_close(), Some(Time(10)));
+    driver.record(&edge(1, 2, 0));
+    driver.advance(10);
+    let closed: Vec<_> = driver.closed.iter().map(|it| (it.series.as_str(), it.events)).collect();
+    assert_eq!(closed, [("added", 1), ("reshaped", 1), ("s", 2)]);
+}
