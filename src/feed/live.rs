@@ -1,10 +1,28 @@
 //! The meeting point of a graph's writer and its subscribers.
+//!
+//! Invariant: nothing under the feed's lock walks a commit's long lists, encodes or waits.
 
+use std::collections::HashMap;
 use std::io;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use super::Cursor;
+use parking_lot::Mutex;
+use tokio::sync::{Semaphore, watch};
+
+use super::history::{History, Spare, Weighed};
+use super::stored::{self, Saved};
+use super::{Cursor, Topic, Topics};
 use crate::model::{Commit, Detail, Invalid};
+
+/// How long the long lists stay in commits after their last subscriber or export.
+const LEASE: Duration = Duration::from_secs(3600);
+/// The topics that cost the engine time, and so are kept only on demand.
+const LEASED: [Topic; 3] = [Topic::Members, Topic::Degrees, Topic::Edges];
+/// Each large snapshot in flight is a copy of the graph, so further subscribers wait their turn.
+const LARGE_SNAPSHOTS: usize = 8;
+/// Cursors are honoured across this many clean restarts.
+const FORMER_RUNS: usize = 100;
 
 /// Why a feed has ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,44 +36,122 @@ pub(crate) enum Closed {
 }
 
 /// One graph's change feed.
-pub(crate) struct Feed;
+pub(crate) struct Feed {
+    incarnation: u64,
+    pub(super) run: u64,
+    pub(super) state: Mutex<State>,
+    /// Touched after every commit; holds a value once the feed has ended.
+    pub(super) signal: watch::Sender<Option<Closed>>,
+    pub(super) large_snapshots: Arc<Semaphore>,
+}
+
+pub(super) struct State {
+    pub(super) history: History,
+    /// Where each earlier run stopped, as far as its history was handed on.
+    pub(super) former_runs: Vec<Cursor>,
+    /// The number of subscribers to each set of topics.
+    pub(super) audiences: HashMap<Topics, usize>,
+    /// For each snapshot in flight, the point after which the history is held.
+    pub(super) holds: Vec<u64>,
+    /// When the demand for each of [`LEASED`] ends.
+    leases: [Option<Instant>; 3],
+}
+
+impl State {
+    pub(super) fn renew(&mut self, topics: Topics, now: Instant) {
+        for (topic, lease) in LEASED.iter().zip(&mut self.leases) {
+            if topics.has(*topic) {
+                *lease = Some(now + LEASE);
+            }
+        }
+    }
+
+    pub(super) fn wanted(&self, now: Instant) -> Topics {
+        let leased = LEASED.iter().zip(self.leases).fold(Topics::OUTLINE, |all, (topic, lease)| {
+            all.with(*topic, lease.is_some_and(|end| now < end))
+        });
+        self.audiences.keys().fold(leased, |all, topics| all.union(*topics))
+    }
+}
 
 impl Feed {
     /// A feed with no history, for a graph that stands at `seq`. `budget` is in bytes.
     pub(crate) fn new(incarnation: u64, seq: u64, budget: usize) -> Arc<Feed> {
-        Arc::new(Feed)
+        Arc::new(Feed {
+            incarnation,
+            run: fastrand::u64(..1 << 48),
+            state: Mutex::new(State {
+                history: History::new(seq, budget),
+                former_runs: Vec::new(),
+                audiences: HashMap::new(),
+                holds: Vec::new(),
+                leases: [None; 3],
+            }),
+            signal: watch::Sender::new(None),
+            large_snapshots: Arc::new(Semaphore::new(LARGE_SNAPSHOTS)),
+        })
     }
 
     /// What the next commit must hold. Ask while readers are excluded, just before applying.
     pub(crate) fn detail(&self) -> Detail {
-        Detail::default()
+        self.state.lock().wanted(Instant::now()).detail()
     }
 
     /// Adds the next commit. Call in order, before readers can see it. Waits for no subscriber.
-    pub(crate) fn publish(&self, commit: Commit) {}
+    pub(crate) fn publish(&self, commit: Commit) {
+        let topics = Topics::given(commit.detail);
+        let weighed = Weighed::new(commit, topics);
+        self.update(|state| state.history.push(weighed));
+        self.signal.send_modify(|_| {});
+    }
+
+    /// Changes the state, then brings the history back within its budget.
+    pub(super) fn update(&self, change: impl FnOnce(&mut State)) {
+        let mut state = self.state.lock();
+        change(&mut state);
+        let spare =
+            Spare { newest: !state.audiences.is_empty(), after: state.holds.iter().min().copied() };
+        let released = state.history.trim(spare);
+        drop(state);
+        drop(released);
+    }
 
     /// Ends every subscription, present and future. The first reason stands.
-    pub(crate) fn close(&self, reason: Closed) {}
+    pub(crate) fn close(&self, reason: Closed) {
+        self.signal.send_modify(|closed| *closed = closed.or(Some(reason)));
+    }
+
+    pub(crate) fn cursor(&self, seq: u64) -> Cursor {
+        Cursor { run: self.run, seq }
+    }
 
     /// The cursor for an export taken at `seq`; call while the writer is excluded.
     /// Commits hold every list for the next hour, so that any topic can resume from it.
     pub(crate) fn export_cursor(&self, seq: u64) -> Cursor {
-        Cursor { run: 0, seq }
+        self.state.lock().renew(Topics::given(Detail::ALL), Instant::now());
+        self.cursor(seq)
     }
 
     /// The number of open subscriptions.
     pub(crate) fn subscribers(&self) -> usize {
-        0
+        self.state.lock().audiences.values().sum()
     }
 
     /// The bytes that the history holds.
     pub(crate) fn history_bytes(&self) -> usize {
-        0
+        self.state.lock().history.bytes()
     }
 
     /// Writes the history, with a version and a checksum of its own. Call after the last commit.
     pub(crate) fn save(&self, out: impl io::Write) -> io::Result<()> {
-        Ok(())
+        let state = self.state.lock();
+        let head = state.history.head();
+        let older = state.former_runs.len().saturating_sub(FORMER_RUNS - 1);
+        let runs = state.former_runs[older..].iter().copied().chain([self.cursor(head)]).collect();
+        let wanted = state.wanted(Instant::now());
+        let entries: Vec<_> = state.history.entries().cloned().collect();
+        drop(state);
+        stored::write(&Saved { incarnation: self.incarnation, head, runs, wanted }, &entries, out)
     }
 
     /// Takes back what `save` wrote. Call right after `new`.
@@ -63,7 +159,16 @@ impl Feed {
     /// # Errors
     /// If the bytes are damaged, newer, of another incarnation, or end at another `seq`. The feed
     /// then stays empty and usable, and old cursors get a snapshot.
-    pub(crate) fn load(&self, saved: &[u8]) -> Result<(), Invalid> {
+    pub(crate) fn load(&self, bytes: &[u8]) -> Result<(), Invalid> {
+        let (saved, entries) = stored::read(bytes)?;
+        if saved.incarnation != self.incarnation || saved.head != self.state.lock().history.head() {
+            return Err(Invalid::new("the saved history is not of the graph's present state"));
+        }
+        self.update(|state| {
+            entries.into_iter().for_each(|weighed| state.history.push(weighed));
+            state.former_runs = saved.runs;
+            state.renew(saved.wanted, Instant::now());
+        });
         Ok(())
     }
 }

@@ -2,15 +2,29 @@
 //!
 //! Subscribers pull: each keeps its own place in the history, so publishing never waits for one.
 //! A subscriber whose place has left the history starts afresh from a snapshot.
-#![allow(unused)]
 
 mod cursor;
+mod fold;
 mod history;
+mod json;
 mod live;
+mod message;
+mod narrow;
+mod parts;
+mod reader;
+mod relabel;
 mod stored;
+#[cfg(test)]
+mod tests;
 mod topics;
 mod weight;
 
 pub(crate) use cursor::Cursor;
+pub(crate) use fold::Fold;
+pub(crate) use history::Entry;
 pub(crate) use live::{Closed, Feed};
+pub(crate) use message::{Difference, Opening};
+pub(crate) use narrow::Watched;
+pub(crate) use parts::Part;
+pub(crate) use reader::{Hold, Interruption, Reader};
 pub(crate) use topics::{Topic, Topics};

@@ -29,7 +29,7 @@ const NAMES: [(&str, Topic); 8] = [
 ];
 
 /// A set of topics.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Topics(pub(super) u8);
 
 impl Topics {
@@ -60,6 +60,10 @@ impl Topics {
 
     pub(crate) fn has(self, topic: Topic) -> bool {
         self.covers(Topics::of(topic))
+    }
+
+    pub(super) fn union(self, other: Topics) -> Topics {
+        Topics(self.0 | other.0)
     }
 
     pub(super) fn covers(self, other: Topics) -> bool {

@@ -23,9 +23,10 @@ pub(super) fn of(commit: &Commit) -> usize {
         + list(&commit.alerts, |raised| alert(raised))
 }
 
-fn list<T>(items: &[T], behind: impl Fn(&T) -> usize) -> usize {
+fn list<T>(items: &Vec<T>, behind: impl Fn(&T) -> usize) -> usize {
     let step = items.len().div_ceil(SAMPLES).max(1);
-    size_of_val(items) + items.iter().step_by(step).map(behind).sum::<usize>() * step
+    let sampled: usize = items.iter().step_by(step).map(behind).sum();
+    items.capacity() * size_of::<T>() + sampled * step
 }
 
 fn id(id: &VertexId) -> usize {

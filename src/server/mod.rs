@@ -1,6 +1,7 @@
 //! The HTTP and WebSocket server. A handler decodes, calls the runtime, and encodes.
 
 mod app;
+mod changes;
 mod config;
 mod connection;
 mod extract;

@@ -11,7 +11,10 @@ use super::problem::Problem;
 
 /// The routes that the OpenAPI description lists.
 fn api() -> OpenApiRouter<App> {
-    OpenApiRouter::new().routes(routes!(operations::healthz)).routes(routes!(operations::readyz))
+    OpenApiRouter::new()
+        .routes(routes!(super::changes::subscribe))
+        .routes(routes!(operations::healthz))
+        .routes(routes!(operations::readyz))
 }
 
 pub(super) fn router(app: App) -> Router {

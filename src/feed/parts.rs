@@ -1,0 +1,127 @@
+//! Cuts a message into parts as it is written.
+//!
+//! Invariant: every part is a JSON object on one line, and under 1 MiB if no item exceeds [`MAX_ITEM`].
+
+use std::ops::ControlFlow;
+
+use bytes::Bytes;
+
+use super::{Cursor, json};
+
+/// Leaves room under 1 MiB for the end of a part and a transport's framing.
+const MAX_PART: usize = (1 << 20) - 1024;
+/// The most that one list item, or the fields that end a message, may take.
+pub(super) const MAX_ITEM: usize = MAX_PART - 4096;
+
+/// A whole message, or a piece of a large one.
+#[derive(Clone, Debug)]
+pub(crate) struct Part {
+    pub(crate) json: Bytes,
+    /// Set on the last part of a message.
+    pub(crate) cursor: Option<Cursor>,
+}
+
+impl Part {
+    /// Says that the feed is alive, and that the subscriber has everything up to `cursor`.
+    pub(crate) fn heartbeat(cursor: Cursor) -> Part {
+        Part::notice("heartbeat", cursor)
+    }
+
+    /// Says that commits up to `cursor` were missed.
+    pub(crate) fn gap(cursor: Cursor) -> Part {
+        Part::notice("gap", cursor)
+    }
+
+    fn notice(kind: &str, cursor: Cursor) -> Part {
+        let json = format!(r#"{{"type":"{kind}","seq":{},"cursor":"{cursor}"}}"#, cursor.seq);
+        Part { json: json.into(), cursor: Some(cursor) }
+    }
+}
+
+/// Writes one message, handing each part to `sink`, which breaks if it wants no more.
+pub(super) struct Writer<S> {
+    cursor: Cursor,
+    text: Vec<u8>,
+    /// The length of the type and seq that begin every part.
+    head: usize,
+    sink: S,
+}
+
+impl<S: FnMut(Part) -> ControlFlow<()>> Writer<S> {
+    /// `expected` is a guess at the message's length in bytes.
+    pub(super) fn new(kind: &str, cursor: Cursor, expected: usize, sink: S) -> Self {
+        let mut text = Vec::with_capacity(expected.min(1 << 20));
+        for piece in [r#"{"type":""#, kind, r#"","seq":"#] {
+            json::raw(&mut text, piece);
+        }
+        json::number(&mut text, cursor.seq);
+        Writer { cursor, head: text.len(), text, sink }
+    }
+
+    /// Whether nothing has been listed.
+    pub(super) fn is_empty(&self) -> bool {
+        self.text.len() == self.head
+    }
+
+    /// Writes a field that holds a list, unless the list is empty.
+    pub(super) fn list<T>(
+        &mut self,
+        name: &str,
+        items: impl IntoIterator<Item = T>,
+        mut write: impl FnMut(&mut Vec<u8>, T),
+    ) -> ControlFlow<()> {
+        let mut open = false;
+        for item in items {
+            let end_before = self.text.len();
+            if open {
+                self.text.push(b',')
+            } else {
+                self.open(name)
+            }
+            let start = self.text.len();
+            write(&mut self.text, item);
+            if self.text.len() > MAX_PART && end_before > self.head {
+                let item = self.text.split_off(start);
+                self.text.truncate(end_before);
+                if open {
+                    self.text.push(b']');
+                }
+                self.cut()?;
+                self.open(name);
+                self.text.extend_from_slice(&item);
+            }
+            open = true;
+        }
+        if open {
+            self.text.push(b']');
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn open(&mut self, name: &str) {
+        for piece in [",\"", name, "\":["] {
+            json::raw(&mut self.text, piece);
+        }
+    }
+
+    fn cut(&mut self) -> ControlFlow<()> {
+        let mut next = Vec::with_capacity(1 << 20);
+        next.extend_from_slice(&self.text[..self.head]);
+        json::raw(&mut self.text, r#","more":true}"#);
+        let json = std::mem::replace(&mut self.text, next).into();
+        (self.sink)(Part { json, cursor: None })
+    }
+
+    /// Ends the message with its cursor and `fields`, each of which begins with a comma.
+    pub(super) fn finish(mut self, fields: &[u8]) -> ControlFlow<()> {
+        if self.text.len() + fields.len() > MAX_PART && !self.is_empty() {
+            self.cut()?;
+        }
+        json::raw(&mut self.text, &format!(r#","cursor":"{}","more":false"#, self.cursor));
+        self.text.extend_from_slice(fields);
+        self.text.push(b'}');
+        // A cached message is charged by its length.
+        let json = self.text.into_boxed_slice().into();
+        (self.sink)(Part { json, cursor: Some(self.cursor) })
+    }
+}

@@ -1,0 +1,159 @@
+//! One subscriber's place in a feed.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use tokio::sync::{OwnedSemaphorePermit, watch};
+
+use super::{Closed, Cursor, Entry, Feed, Part, Topics};
+
+/// How much of the history one read takes, since a reader keeps it alive while it sends.
+const READ_BYTES: usize = 1 << 20;
+
+/// Why a reader cannot go on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Interruption {
+    /// Its next commit has left the history, or lacks a list that it needs.
+    Lost,
+    Closed(Closed),
+}
+
+/// A subscription. While it lives, commits hold the lists that its topics need.
+pub(crate) struct Reader {
+    feed: Arc<Feed>,
+    topics: Topics,
+    /// The last commit read.
+    seq: u64,
+    /// The newest commit, at the last read.
+    head: u64,
+    /// The number of readers with the same topics, at the last read.
+    audience: usize,
+    signal: watch::Receiver<Option<Closed>>,
+}
+
+impl Reader {
+    /// A reader that stands at the newest commit.
+    pub(crate) fn new(feed: &Arc<Feed>, topics: Topics) -> Reader {
+        let mut state = feed.state.lock();
+        *state.audiences.entry(topics).or_default() += 1;
+        let seq = state.history.head();
+        Reader {
+            feed: Arc::clone(feed),
+            topics,
+            seq,
+            head: seq,
+            audience: 1,
+            signal: feed.signal.subscribe(),
+        }
+    }
+
+    pub(crate) fn seq(&self) -> u64 {
+        self.seq
+    }
+
+    /// Whether the last read reached the newest commit.
+    pub(crate) fn caught_up(&self) -> bool {
+        self.seq >= self.head
+    }
+
+    pub(crate) fn audience(&self) -> usize {
+        self.audience
+    }
+
+    /// Goes on from a snapshot taken at `seq`.
+    pub(crate) fn seek(&mut self, seq: u64) {
+        self.seq = seq;
+    }
+
+    /// The commit that a cursor names, if it belongs to this life of the graph.
+    pub(crate) fn locate(&self, cursor: Cursor) -> Option<u64> {
+        let state = self.feed.state.lock();
+        let present = self.feed.cursor(state.history.head());
+        let mut ends = state.former_runs.iter().chain([&present]);
+        ends.any(|end| end.run == cursor.run && cursor.seq <= end.seq).then_some(cursor.seq)
+    }
+
+    /// The next few commits, up to the commit `until`; none when it has read them all.
+    pub(crate) fn read(&mut self, until: u64) -> Result<Vec<Arc<Entry>>, Interruption> {
+        // Marked as seen first, so that a commit published from here on ends the next wait.
+        let closed = *self.signal.borrow_and_update();
+        let state = self.feed.state.lock();
+        self.audience = state.audiences.get(&self.topics).copied().unwrap_or(1);
+        self.head = state.history.head();
+        let entries = state.history.after(self.seq, self.topics, READ_BYTES);
+        drop(state);
+        match (entries, closed) {
+            (Some(mut entries), _) if !entries.is_empty() => {
+                entries.retain(|entry| entry.commit.seq <= until);
+                self.seq += entries.len() as u64;
+                Ok(entries)
+            }
+            (_, Some(reason)) => Err(Interruption::Closed(reason)),
+            (entries, None) => entries.ok_or(Interruption::Lost),
+        }
+    }
+
+    /// Waits until something has happened since the last read.
+    pub(crate) async fn changed(&mut self) {
+        // This fails only without a sender, and `self.feed` holds one.
+        let _ = self.signal.changed().await;
+    }
+
+    /// The message for an entry. Among readers with the same topics, only one runs `encode`.
+    pub(crate) async fn share<F>(&self, entry: &Arc<Entry>, encode: impl FnOnce() -> F) -> Vec<Part>
+    where
+        F: Future<Output = Vec<Part>>,
+    {
+        if self.audience == 1 {
+            // A cached message would only shorten the history.
+            return encode().await;
+        }
+        let encode_and_charge = || async {
+            let parts = encode().await;
+            let bytes = parts.iter().map(|part| size_of::<Part>() + part.json.len()).sum();
+            self.feed.update(|state| state.history.charge(entry, bytes));
+            parts
+        };
+        entry.encoding(self.topics).get_or_init(encode_and_charge).await.clone()
+    }
+
+    /// Waits for a turn to take and send a large snapshot.
+    pub(crate) async fn snapshot_turn(&self) -> Option<OwnedSemaphorePermit> {
+        Arc::clone(&self.feed.large_snapshots).acquire_owned().await.ok()
+    }
+}
+
+impl Drop for Reader {
+    fn drop(&mut self) {
+        self.feed.update(|state| {
+            state.renew(self.topics, Instant::now());
+            match state.audiences.get_mut(&self.topics) {
+                Some(count) if *count > 1 => *count -= 1,
+                _ => drop(state.audiences.remove(&self.topics)),
+            }
+        });
+    }
+}
+
+/// Keeps the commits after a snapshot in the history, within a bound, until its reader catches up.
+pub(crate) struct Hold {
+    feed: Arc<Feed>,
+    after: u64,
+}
+
+impl Hold {
+    pub(crate) fn new(feed: &Arc<Feed>, after: u64) -> Hold {
+        feed.state.lock().holds.push(after);
+        Hold { feed: Arc::clone(feed), after }
+    }
+}
+
+impl Drop for Hold {
+    fn drop(&mut self) {
+        self.feed.update(|state| {
+            if let Some(index) = state.holds.iter().position(|after| *after == self.after) {
+                state.holds.swap_remove(index);
+            }
+        });
+    }
+}

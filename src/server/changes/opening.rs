@@ -1,0 +1,132 @@
+//! Takes the state from which a subscriber starts, and turns it into a snapshot message.
+
+use std::collections::BTreeSet;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use tokio::sync::{OwnedSemaphorePermit, mpsc};
+
+use super::request::Request;
+use crate::engine::Engine;
+use crate::feed::{Cursor, Hold, Opening, Part, Reader, Topic, Topics, Watched};
+use crate::model::{Change, Commit, Detail, Member, Stats, VertexId};
+use crate::runtime::{Error, Graph};
+
+/// Up to this many items, a snapshot is encoded at once and needs no turn.
+const SMALL: u64 = 4096;
+
+/// A graph between two commits, as far as one subscriber needs it.
+pub(super) struct Start {
+    opening: Opening,
+    pub(super) watched: Option<Watched>,
+    /// Set if the snapshot is large, and so takes a while to send.
+    pub(super) hold: Option<Hold>,
+    turn: Option<OwnedSemaphorePermit>,
+}
+
+impl Start {
+    pub(super) async fn take(
+        graph: &Arc<Graph>,
+        request: &Request,
+        reader: &Reader,
+    ) -> Result<Start, Error> {
+        let large = items(request, &graph.overview()?.stats) > SMALL;
+        let turn = if large { reader.snapshot_turn().await } else { None };
+        let (request, feed) = (request.clone(), Arc::clone(graph.feed()));
+        let take = move |engine: &Engine| {
+            let opening = opening(engine, &request);
+            let large =
+                items(&request, &engine.stats()) + opening.commit.edges_added.len() as u64 > SMALL;
+            Start {
+                hold: large.then(|| Hold::new(&feed, engine.seq())),
+                watched: request.vertices.map(|ids| watched(engine, &ids)),
+                opening,
+                turn,
+            }
+        };
+        graph.read(take).await
+    }
+
+    pub(super) fn seq(&self) -> u64 {
+        self.opening.commit.seq
+    }
+
+    /// The snapshot message. A large one is encoded no faster than its parts are taken.
+    pub(super) fn into_parts(
+        self,
+        topics: Topics,
+        cursor: Cursor,
+        large: bool,
+    ) -> mpsc::Receiver<Part> {
+        let Start { opening, turn, .. } = self;
+        // A small snapshot must fit in the channel whole, since nobody is reading yet.
+        let (sender, parts) = mpsc::channel(if large { 1 } else { 2 * SMALL as usize });
+        let encode = move || {
+            let _turn = turn;
+            let _ = opening.encode(topics, cursor, |part| {
+                let sent = if large {
+                    sender.blocking_send(part).is_ok()
+                } else {
+                    sender.try_send(part).is_ok()
+                };
+                if sent { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+            });
+        };
+        if !large {
+            encode();
+        } else if let Err(error) = std::thread::Builder::new().name("snapshot".into()).spawn(encode)
+        {
+            // Not the blocking pool: a slow subscriber would keep a thread from ingestion.
+            tracing::warn!("cannot start a thread to encode a snapshot: {error}");
+        }
+        parts
+    }
+}
+
+/// The long lists that need a copy of the whole graph.
+fn copied(request: &Request) -> Detail {
+    if request.vertices.is_some() { Detail::default() } else { request.topics.detail() }
+}
+
+/// How many items a snapshot takes from a copy of the graph.
+fn items(request: &Request, stats: &Stats) -> u64 {
+    let copied = copied(request);
+    let lists = [
+        (request.topics.has(Topic::Components), stats.components),
+        (copied.members, stats.vertices),
+        (copied.degrees, stats.vertices),
+        (copied.edges, stats.edges),
+    ];
+    lists.iter().filter(|(wanted, _)| *wanted && request.snapshot).map(|(_, count)| count).sum()
+}
+
+fn opening(engine: &Engine, request: &Request) -> Opening {
+    let (seq, watermark, stats) = (engine.seq(), engine.watermark(), engine.stats());
+    let mut commit = Commit { seq, watermark, stats, ..Commit::default() };
+    if request.snapshot {
+        commit.bipartite = request.topics.has(Topic::Bipartite).then(|| engine.verdict());
+        if let Some(ids) = &request.vertices {
+            list_vertices(engine, ids, request.topics, &mut commit);
+        }
+    }
+    let copied = copied(request);
+    Opening { commit, copy: (items(request, &stats) > 0).then(|| engine.snapshot(copied)), copied }
+}
+
+fn list_vertices(engine: &Engine, ids: &BTreeSet<VertexId>, topics: Topics, commit: &mut Commit) {
+    for vertex in ids.iter().filter_map(|id| engine.vertex(id)) {
+        let id = vertex.id;
+        if topics.has(Topic::Edges) {
+            // An edge between two watched vertices is listed by its source alone.
+            let own = |(src, _): &(VertexId, VertexId)| *src == id || !ids.contains(src);
+            commit.edges_added.extend(engine.edges_of(&id).into_iter().filter(own));
+        }
+        let degree = u32::try_from(vertex.degree).unwrap_or(u32::MAX);
+        commit.degrees.push(Change { key: id.clone(), before: None, after: Some(degree) });
+        commit.members.push(Member { id, before: None, label: Some(vertex.component) });
+    }
+}
+
+fn watched(engine: &Engine, ids: &BTreeSet<VertexId>) -> Watched {
+    Watched::new(ids.iter().map(|id| (id.clone(), engine.component(id).map(|found| found.label))))
+}
