@@ -1,11 +1,32 @@
-//! Events as lines of JSON, which read back as the same events under any settings.
+//! Events as lines of JSON, which read back as the same events.
 
 use std::io::{self, Write};
 
-use crate::model::{Event, IdView, VertexId};
+use crate::model::{Event, IdView, Time, TimeUnit, VertexId};
 
-/// Writes one line. Ids are strings and times are RFC 3339, so no reader has to guess.
-pub(crate) fn write_event(event: &Event, out: &mut impl Write) -> io::Result<()> {
+/// How to spell times.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Times {
+    /// RFC 3339, which means the same to every graph.
+    Dates,
+    /// Milliseconds, which are quicker, wherever a graph with this unit reads them as such.
+    NumbersFor(TimeUnit),
+}
+
+impl Times {
+    fn as_number(self, time: Time) -> bool {
+        match self {
+            Times::NumbersFor(TimeUnit::Ms) => true,
+            Times::NumbersFor(TimeUnit::Auto) => {
+                (100_000_000_000..100_000_000_000_000).contains(&time.millis())
+            }
+            _ => false,
+        }
+    }
+}
+
+/// Writes one line.
+pub(crate) fn write_event(event: &Event, times: Times, out: &mut impl Write) -> io::Result<()> {
     match event {
         Event::AddEdge { src, dst, weight, .. } => {
             write_id(r#"{"src":"#, src, out)?;
@@ -30,6 +51,11 @@ pub(crate) fn write_event(event: &Event, out: &mut impl Write) -> io::Result<()>
         Event::Watermark { .. } => out.write_all(br#"{"op":"watermark""#)?,
     }
     match event.time() {
+        Some(time) if times.as_number(time) => {
+            out.write_all(br#","time":"#)?;
+            out.write_all(itoa::Buffer::new().format(time.millis()).as_bytes())?;
+            out.write_all(b"}\n")
+        }
         Some(time) => writeln!(out, r#","time":"{time}"}}"#),
         None => out.write_all(b"}\n"),
     }

@@ -24,9 +24,11 @@ const MINUTE: i64 = 60 * SECOND;
 const HOUR: i64 = 60 * MINUTE;
 
 /// A stream that imitates real life, with incidents planted in it for a rule to find.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum Story {
+    /// Accounts, devices, cards and addresses, with planted fraud rings
     Payments,
+    /// A network around a core that partitions and heals
     Network,
 }
 

@@ -125,9 +125,9 @@ impl Town {
             ring.push(mule);
             time = time + pause(rng, 8 * MINUTE, 28 * MINUTE);
         }
-        // Every day and a half a ring moves money between two accounts. The first two share
+        // Every 60 hours a ring moves money between two accounts. The first two share
         // something, so this closes a triangle, which is gone again before the next one.
-        if self.episodes % 6 == 5 {
+        if self.episodes % 10 == 9 {
             let transfer = Event::add_edge(ring[1].account.clone(), ring[0].account.clone());
             beats.push(Beat::new(time, transfer.weighing(f64::from(rng.u32(5..20) * 100))));
         }

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::{Beat, START};
-use crate::export;
+use crate::export::{self, Times};
 use crate::model::Event;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -52,7 +52,7 @@ pub(crate) fn write_story(
     }
     for Beat { time, event, .. } in beats {
         match (encoding, &event) {
-            (Encoding::Ndjson, _) => export::write_event(&event, &mut out)?,
+            (Encoding::Ndjson, _) => export::write_event(&event, Times::Dates, &mut out)?,
             (Encoding::Csv, Event::AddEdge { src, dst, weight: Some(weight), .. }) => {
                 writeln!(out, "add,{src},{dst},{time},{weight}")?;
             }

@@ -1,0 +1,71 @@
+//! GraphML, with each vertex's results as data.
+
+use std::io::{self, Write};
+
+use super::{spell_controls, write_escaped};
+use crate::engine::Snapshot;
+use crate::model::Vertex;
+
+const HEAD: &str = r#"<?xml version="1.0" encoding="UTF-8"?>
+<graphml xmlns="http://graphml.graphdrawing.org/xmlns">
+<key id="component" for="node" attr.name="component" attr.type="string"/>
+<key id="degree" for="node" attr.name="degree" attr.type="long"/>
+<key id="side" for="node" attr.name="side" attr.type="int"/>
+<key id="hub" for="node" attr.name="hub" attr.type="boolean"><default>false</default></key>
+<key id="attrs" for="node" attr.name="attrs" attr.type="string"/>"#;
+
+pub(super) fn write(snapshot: &Snapshot, out: &mut impl Write) -> io::Result<()> {
+    let edges = if snapshot.directed { "directed" } else { "undirected" };
+    writeln!(out, "{HEAD}\n<graph edgedefault=\"{edges}\">")?;
+    for vertex in snapshot.vertices() {
+        write_node(&vertex, out)?;
+    }
+    for (src, dst) in snapshot.edges() {
+        out.write_all(br#"<edge source=""#)?;
+        src.with_text(|text| write_text(text, out))?;
+        out.write_all(br#"" target=""#)?;
+        dst.with_text(|text| write_text(text, out))?;
+        out.write_all(b"\"/>\n")?;
+    }
+    out.write_all(b"</graph>\n</graphml>\n")
+}
+
+fn write_node(vertex: &Vertex, out: &mut impl Write) -> io::Result<()> {
+    out.write_all(br#"<node id=""#)?;
+    vertex.id.with_text(|text| write_text(text, out))?;
+    out.write_all(br#""><data key="component">"#)?;
+    vertex.component.with_text(|text| write_text(text, out))?;
+    write!(out, r#"</data><data key="degree">{}</data>"#, vertex.degree)?;
+    if let Some(side) = vertex.side {
+        write!(out, r#"<data key="side">{side}</data>"#)?;
+    }
+    if vertex.hub {
+        out.write_all(br#"<data key="hub">true</data>"#)?;
+    }
+    if let Some(attrs) = &vertex.attrs {
+        // JSON has its own spelling for the only two characters it allows and XML does not.
+        let json = attrs.get().replace('\u{fffe}', "\\ufffe").replace('\u{ffff}', "\\uffff");
+        out.write_all(br#"<data key="attrs">"#)?;
+        write_escaped(&json, entity, out)?;
+        out.write_all(b"</data>")?;
+    }
+    out.write_all(b"</node>\n")
+}
+
+fn write_text(text: &str, out: &mut impl Write) -> io::Result<()> {
+    write_escaped(&spell_controls(text), entity, out)
+}
+
+fn entity(byte: u8) -> Option<&'static str> {
+    match byte {
+        b'&' => Some("&amp;"),
+        b'<' => Some("&lt;"),
+        b'>' => Some("&gt;"),
+        b'"' => Some("&quot;"),
+        // Left bare in an attribute, a parser would turn these into spaces.
+        b'\t' => Some("&#9;"),
+        b'\n' => Some("&#10;"),
+        b'\r' => Some("&#13;"),
+        _ => None,
+    }
+}

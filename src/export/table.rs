@@ -1,0 +1,65 @@
+//! Edges and vertices as CSV, with no cell that a spreadsheet would run.
+
+use std::io::{self, Write};
+
+use super::write_escaped;
+use crate::engine::Snapshot;
+use crate::model::{IdView, VertexId};
+
+pub(super) fn write_edges(snapshot: &Snapshot, raw: bool, out: &mut impl Write) -> io::Result<()> {
+    out.write_all(b"src,dst\n")?;
+    for (src, dst) in snapshot.edges() {
+        write_cell(&src, raw, out)?;
+        out.write_all(b",")?;
+        write_cell(&dst, raw, out)?;
+        out.write_all(b"\n")?;
+    }
+    Ok(())
+}
+
+pub(super) fn write_vertices(
+    snapshot: &Snapshot,
+    raw: bool,
+    out: &mut impl Write,
+) -> io::Result<()> {
+    out.write_all(b"id,component,degree,side\n")?;
+    for vertex in snapshot.vertices() {
+        write_cell(&vertex.id, raw, out)?;
+        out.write_all(b",")?;
+        write_cell(&vertex.component, raw, out)?;
+        match vertex.side {
+            Some(side) => writeln!(out, ",{},{side}", vertex.degree)?,
+            None => writeln!(out, ",{},", vertex.degree)?,
+        }
+    }
+    Ok(())
+}
+
+fn write_cell(id: &VertexId, raw: bool, out: &mut impl Write) -> io::Result<()> {
+    let text = match id.view() {
+        IdView::Int(number) => return out.write_all(itoa::Buffer::new().format(number).as_bytes()),
+        IdView::Text(text) => text,
+    };
+    let quote: &[u8] = if needs_quotes(text) { b"\"" } else { b"" };
+    out.write_all(quote)?;
+    if !raw && needs_guard(text) {
+        out.write_all(b"'")?;
+    }
+    write_escaped(text, |byte| (byte == b'"').then_some("\"\""), out)?;
+    out.write_all(quote)
+}
+
+/// More than RFC 4180 asks: readers also guess at separators, trim cells and skip comments.
+fn needs_quotes(text: &str) -> bool {
+    text.starts_with(['#', '%'])
+        || text.contains(|c: char| matches!(c, '"' | ',' | ';' | '|') || c.is_whitespace())
+}
+
+/// Looks past apostrophes too, so that `=a` and `'=a` stay apart once the first has its guard.
+fn needs_guard(text: &str) -> bool {
+    let start = text.trim_start_matches(|c: char| c == '\'' || c.is_whitespace() || c.is_control());
+    let negative_integer = text
+        .strip_prefix('-')
+        .is_some_and(|rest| !rest.is_empty() && rest.bytes().all(|byte| byte.is_ascii_digit()));
+    start.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']) && !negative_integer
+}
