@@ -3,20 +3,36 @@
 //! Exit codes: 0 for success (also when the reader of our output went away), 1 for a failure,
 //! and 2 for a mistake in the arguments.
 
+mod analyze;
+mod api;
 mod client;
 mod completions;
+mod demo;
 mod generate;
+mod load;
+mod options;
+mod pace;
 mod serve;
+mod source;
 mod terminal;
+mod upload;
 
 use std::fmt::Display;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+const EXAMPLES: &str = "\
+Examples:
+  anabranch demo
+  anabranch analyze edges.csv --window 7d --every 1d
+  anabranch serve
+  anabranch load edges.csv --graph social
+  anabranch watch social";
+
 /// Exact connected components, degrees and bipartiteness over a stream of edges.
 #[derive(Parser)]
-#[command(name = "anabranch", version, max_term_width = 100)]
+#[command(name = "anabranch", version, max_term_width = 100, after_help = EXAMPLES)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -25,7 +41,10 @@ struct Cli {
 /// Each command's help text is the documentation of its `Args`.
 #[derive(Subcommand)]
 enum Command {
+    Demo(demo::Args),
     Serve(serve::Args),
+    Load(load::Args),
+    Analyze(analyze::Args),
     Generate(generate::Args),
     Completions(completions::Args),
 }
@@ -33,7 +52,10 @@ enum Command {
 impl Command {
     fn run(self) -> anyhow::Result<()> {
         match self {
+            Command::Demo(args) => demo::run(args),
             Command::Serve(args) => serve::run(args),
+            Command::Load(args) => load::run(args),
+            Command::Analyze(args) => analyze::run(args),
             Command::Generate(args) => generate::run(args),
             Command::Completions(args) => completions::run(args),
         }

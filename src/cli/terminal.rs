@@ -6,11 +6,15 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use console::style;
+use indicatif::{HumanCount, MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 static READER_LEFT: AtomicBool = AtomicBool::new(false);
+/// Owns every progress bar, so that a warning can be printed above them.
+static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
 /// Buffered standard output; flush it before waiting and before returning. If a write fails
 /// because the pipe has closed, pass the error up: the program then ends quietly.
@@ -78,7 +82,22 @@ pub(super) fn warn(message: impl Display) {
 
 fn report(label: impl Display, message: impl Display) {
     // If standard error is closed too, there is nobody left to tell.
-    let _ = writeln!(io::stderr(), "{label} {}", safe(&message.to_string()));
+    let _ = BARS.suspend(|| writeln!(io::stderr(), "{label} {}", safe(&message.to_string())));
+}
+
+/// A bar on standard error, drawn only if that is a terminal, and cleared when it is dropped.
+pub(super) fn progress_bar(length: Option<u64>, template: &'static str) -> ProgressBar {
+    let style = ProgressStyle::with_template(template).expect("the templates are our own");
+    BARS.add(ProgressBar::with_draw_target(length, ProgressDrawTarget::hidden()).with_style(style))
+}
+
+/// A count and its noun: `1 edge`, `1,200 vertices`.
+pub(super) fn counted(count: u64, noun: &str) -> String {
+    match (count, noun) {
+        (1, _) => format!("1 {noun}"),
+        (_, "vertex") => format!("{} vertices", HumanCount(count)),
+        _ => format!("{} {noun}s", HumanCount(count)),
+    }
 }
 
 #[cfg(test)]

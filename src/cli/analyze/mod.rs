@@ -1,0 +1,160 @@
+//! `anabranch analyze`: a file through the engine, with no server.
+
+mod history;
+mod overview;
+mod steps;
+mod table;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::{anyhow, bail};
+
+use super::options::{GraphOptions, InputOptions, NamedRule, check_settings};
+use super::source::{self, Opened, Source, wall_clock};
+use super::{mistake, terminal};
+use crate::engine::Engine;
+use crate::export;
+use crate::model::{Clock, Command, Settings, Span, Time, Window};
+use history::History;
+use steps::Steps;
+
+const EXAMPLES: &str = "\
+Examples:
+  anabranch analyze edges.csv
+  anabranch analyze messages.txt.gz --window 7d --every 1d
+  anabranch analyze ratings.csv --prefix auto --json
+  anabranch analyze edges.csv --export vertices-csv > components.csv
+  anabranch analyze links.ndjson --every 30s --rule '{\"when\":\"cut_off\",\"from\":\"core\"}'";
+
+/// Find a file's components, degrees and bipartiteness, or their history, with no server
+///
+/// Events apply in the order of their times. Without --every, the result is the graph after the
+/// last event.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    /// JSON or a table, gzipped or not; - for standard input
+    file: PathBuf,
+    /// Print a row for each step of this length, and judge the rules at its end
+    #[arg(long, value_name = "DURATION", value_parser = step)]
+    every: Option<Span>,
+    /// Apply the events in the order of the file
+    #[arg(long)]
+    no_sort: bool,
+    /// How many of the largest components and highest degrees to list
+    #[arg(long, value_name = "N", default_value_t = 10, conflicts_with = "every")]
+    top: usize,
+    /// Write CSV
+    #[arg(long, group = "output")]
+    csv: bool,
+    /// Write JSON; with --every, one object a line
+    #[arg(long, group = "output")]
+    json: bool,
+    /// Write the graph itself
+    #[arg(long, value_name = "FORMAT", group = "output", conflicts_with_all = ["every", "rules"])]
+    export: Option<export::Format>,
+    /// Leave ids that look like spreadsheet formulas as they are in an exported CSV
+    #[arg(long, requires = "export")]
+    raw: bool,
+    #[command(flatten)]
+    graph: GraphOptions,
+    #[command(flatten)]
+    input: InputOptions,
+}
+
+fn step(text: &str) -> Result<Span, String> {
+    match text.parse() {
+        Ok(Span(0)) => Err("a step must be 1ms or longer".into()),
+        parsed => parsed.map_err(|error: crate::model::Invalid| error.to_string()),
+    }
+}
+
+pub(super) fn run(args: Args) -> anyhow::Result<()> {
+    let (params, rules) = (args.input.params()?, args.graph.rules()?);
+    // A file has no live window to protect from the future, and steps do the work of summaries.
+    let settings = Settings {
+        clock: Some(Clock::Event),
+        max_delay: Span(0),
+        max_future: Span(Time::MAX.millis()),
+        summaries: Some(BTreeMap::new()),
+        ..check_settings(&args.graph.settings())?
+    };
+    if args.csv && args.every.is_none() && !rules.is_empty() {
+        return Err(mistake("--csv has no place for alerts; add --every, or use --json"));
+    }
+    let mut source = Opened::new(&args.file)?.read(params, &settings);
+    if !args.no_sort {
+        source.sort()?;
+    }
+    let engine = Engine::new(settings);
+    match args.every {
+        Some(every) => step_through(source, engine, every, rules, &args),
+        None => read_whole(source, engine, rules, &args),
+    }
+}
+
+fn step_through(
+    mut source: Source,
+    engine: Engine,
+    every: Span,
+    rules: &[NamedRule],
+    args: &Args,
+) -> anyhow::Result<()> {
+    let mut history = History::new(args, every, engine.settings().triangles, !rules.is_empty());
+    let mut steps = Steps::new(engine, every, rules);
+    while let Some(piece) = source.next_piece()? {
+        for event in piece.events {
+            steps.push(event, |row| history.push(row))?;
+        }
+    }
+    let late =
+        steps.finish(|row| history.push(row))?.ok_or_else(|| no_times(&source, "--every"))?;
+    finish_reading(source, late);
+    history.finish()
+}
+
+fn read_whole(
+    mut source: Source,
+    mut engine: Engine,
+    rules: &[NamedRule],
+    args: &Args,
+) -> anyhow::Result<()> {
+    let (now, mut events, mut late) = (wall_clock(), 0, 0);
+    while let Some(piece) = source.next_piece()? {
+        events += piece.events.len() as u64;
+        late += engine.apply(&Command::Events(piece.events), now).late;
+    }
+    let timed = matches!(engine.settings().window, Some(Window::Time { .. }));
+    if timed && engine.watermark().is_none() {
+        bail!(no_times(&source, "--window"));
+    }
+    let put = |rule: &NamedRule| Command::PutRule(rule.name.clone(), rule.rule.clone());
+    let alerts: Vec<_> =
+        rules.iter().flat_map(|rule| engine.apply(&put(rule), now).alerts).collect();
+    let name = source.name().to_owned();
+    let report = finish_reading(source, late);
+    if let Some(format) = args.export {
+        let snapshot = engine.snapshot(format.detail());
+        return Ok(export::write(&snapshot, format, args.raw, terminal::stdout())?);
+    }
+    let overview = overview::Overview::new(&engine, events, &report, alerts, args.top)?;
+    match (args.json, args.csv) {
+        (true, _) => overview.write_json(),
+        (_, true) => overview.write_csv(),
+        _ => overview.write_text(&name, &source::describe(&report), !rules.is_empty()),
+    }
+}
+
+fn finish_reading(source: Source, late: u64) -> crate::input::Report {
+    let report = source.finish(0);
+    if late > 0 {
+        let edges = terminal::counted(late, "edge");
+        terminal::warn(format_args!("{edges} came too late for the window; leave out --no-sort"));
+    }
+    report
+}
+
+fn no_times(source: &Source, flag: &str) -> anyhow::Error {
+    anyhow!("{flag} needs times, and {} has none; name their column with --time", source.name())
+}

@@ -1,0 +1,200 @@
+//! Requests to one graph of a server, repeated while the failure looks temporary.
+//!
+//! Invariant: every request here is safe to repeat. Batches are, because each has its own
+//! `Idempotency-Key`, which stays the same from one attempt to the next.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, anyhow};
+use serde::Deserialize;
+use serde_json::Value;
+use ureq::http::{Method, Request, Uri};
+use ureq::tls::{RootCerts, TlsConfig};
+
+use super::terminal;
+
+const FIRST_PAUSE: Duration = Duration::from_millis(100);
+const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+
+/// The server's answer to a request that it would not carry out.
+#[derive(Debug, Default, Deserialize, thiserror::Error)]
+#[error("the server answered {status}: {detail}")]
+#[serde(default)]
+pub(super) struct Refusal {
+    pub(super) status: u16,
+    pub(super) detail: String,
+}
+
+pub(super) struct GraphApi {
+    agent: ureq::Agent,
+    server: String,
+    graph: String,
+    authorization: Option<String>,
+    patience: Duration,
+    /// A server that has never answered is more likely a wrong address than a restart.
+    reached: bool,
+}
+
+impl GraphApi {
+    /// Each request is repeated for up to `patience`.
+    pub(super) fn new(
+        server: &str,
+        graph: &str,
+        authorization: Option<String>,
+        patience: Duration,
+    ) -> GraphApi {
+        let tls = TlsConfig::builder()
+            .root_certs(RootCerts::PlatformVerifier)
+            .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
+        let mut config = ureq::Agent::config_builder()
+            .http_status_as_error(false)
+            .max_redirects(0)
+            .timeout_connect(Some(Duration::from_secs(10)))
+            .timeout_global(Some(Duration::from_secs(300)))
+            .tls_config(tls.build());
+        if is_loopback(server) {
+            config = config.proxy(None);
+        }
+        GraphApi {
+            agent: config.build().new_agent(),
+            server: server.into(),
+            graph: graph.into(),
+            authorization,
+            patience,
+            reached: false,
+        }
+    }
+
+    /// The graph's settings, if it exists.
+    pub(super) fn settings(&mut self) -> anyhow::Result<Option<Value>> {
+        match self.request(&Method::GET, "", None, &[]) {
+            Ok(mut graph) => Ok(graph.get_mut("settings").map(Value::take)),
+            Err(error) if has_status(&error, 404) => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Creates the graph, or changes its settings.
+    pub(super) fn configure(&mut self, settings: &Value) -> anyhow::Result<()> {
+        self.request(&Method::PUT, "", None, settings.to_string().as_bytes()).map(drop)
+    }
+
+    pub(super) fn put_rule(&mut self, name: &str, rule: &Value) -> anyhow::Result<()> {
+        let path = format!("/rules/{name}");
+        self.request(&Method::PUT, &path, None, rule.to_string().as_bytes()).map(drop)
+    }
+
+    /// Commits lines of JSON as one batch, and gives the receipt.
+    pub(super) fn post(&mut self, lines: &[u8]) -> anyhow::Result<Value> {
+        let key = format!("cli-{:032x}", fastrand::u128(..));
+        self.request(&Method::POST, "/events", Some(&key), lines)
+    }
+
+    fn request(
+        &mut self,
+        method: &Method,
+        path: &str,
+        key: Option<&str>,
+        body: &[u8],
+    ) -> anyhow::Result<Value> {
+        let mut first_failure = None;
+        let mut pause = FIRST_PAUSE;
+        loop {
+            let (error, asked_pause) = match self.attempt(method, path, key, body) {
+                Ok(reply) if (200..300).contains(&reply.status) => {
+                    return serde_json::from_slice(&reply.body)
+                        .with_context(|| format!("{} is not an anabranch server", self.server));
+                }
+                Ok(reply) if matches!(reply.status, 408 | 429 | 502..=504) => {
+                    (anyhow!(reply.refusal()), reply.retry_after)
+                }
+                Ok(reply) => return Err(reply.refusal().into()),
+                Err(error) if self.reached => (anyhow!("lost {}: {error}", self.server), None),
+                Err(error) => {
+                    return Err(anyhow!(
+                        "cannot reach {} ({error}); start a server with `anabranch serve`, \
+                         or name one with --server",
+                        self.server
+                    ));
+                }
+            };
+            let left = self
+                .patience
+                .saturating_sub(first_failure.get_or_insert_with(Instant::now).elapsed());
+            if left.is_zero() {
+                return Err(error);
+            }
+            if pause == FIRST_PAUSE {
+                terminal::warn(format_args!("{error}; trying again"));
+            }
+            std::thread::sleep(asked_pause.unwrap_or_default().max(pause).min(left));
+            pause = (pause * 2).min(LONGEST_PAUSE);
+        }
+    }
+
+    fn attempt(
+        &mut self,
+        method: &Method,
+        path: &str,
+        key: Option<&str>,
+        body: &[u8],
+    ) -> Result<Reply, ureq::Error> {
+        let url = format!("{}/v1/graphs/{}{path}", self.server, self.graph);
+        let mut request = Request::builder().method(method).uri(url);
+        if let Some(authorization) = &self.authorization {
+            request = request.header("Authorization", authorization);
+        }
+        if let Some(key) = key {
+            request = request.header("Idempotency-Key", key);
+        }
+        let mut response = if method == Method::GET {
+            self.agent.run(request.body(())?)?
+        } else {
+            // A refusal that comes while the body is being sent would look like a broken connection.
+            if body.len() > 1 << 16 {
+                request = request.header("Expect", "100-continue");
+            }
+            self.agent.run(request.body(body)?)?
+        };
+        self.reached = true;
+        let retry_after = response.headers().get("Retry-After");
+        let seconds = retry_after.and_then(|value| value.to_str().ok()?.parse().ok());
+        Ok(Reply {
+            status: response.status().as_u16(),
+            retry_after: seconds.map(Duration::from_secs),
+            body: response.body_mut().read_to_vec()?,
+        })
+    }
+}
+
+pub(super) fn has_status(error: &anyhow::Error, status: u16) -> bool {
+    error.downcast_ref::<Refusal>().is_some_and(|refusal| refusal.status == status)
+}
+
+struct Reply {
+    status: u16,
+    retry_after: Option<Duration>,
+    body: Vec<u8>,
+}
+
+impl Reply {
+    fn refusal(&self) -> Refusal {
+        let detail = match serde_json::from_slice::<Refusal>(&self.body) {
+            _ if self.status == 401 => {
+                "the token is missing or wrong; set ANABRANCH_TOKEN or --token-file".into()
+            }
+            Ok(problem) if !problem.detail.is_empty() => problem.detail,
+            _ => "this is no reply of anabranch's; check --server and any proxy".into(),
+        };
+        Refusal { status: self.status, detail }
+    }
+}
+
+/// A proxy from the environment would take "this machine" to mean itself.
+fn is_loopback(server: &str) -> bool {
+    let Ok(uri) = server.parse::<Uri>() else { return false };
+    let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
+}

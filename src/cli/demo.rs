@@ -1,0 +1,198 @@
+//! `anabranch demo`: a server in memory, and a story replayed into it through the public API.
+
+use std::io::{ErrorKind, Write};
+use std::net::{Ipv4Addr, SocketAddr, TcpListener, ToSocketAddrs};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use anyhow::Context;
+use console::style;
+use serde_json::{Value, json};
+
+use super::api::GraphApi;
+use super::pace::{Pace, Speed};
+use super::upload::{Batch, Upload};
+use super::{mistake, serve, terminal};
+use crate::generate::{Beat, START, Story};
+use crate::model::{Event, Span, Time, TimeUnit};
+use crate::server;
+
+const EXAMPLES: &str = "\
+Examples:
+  anabranch demo
+  anabranch demo network
+  anabranch demo --listen 127.0.0.1:8080 --speed 600x";
+
+const USUAL_PORT: u16 = 7070;
+/// The time between commits: short enough to look continuous.
+const FRAME: Duration = Duration::from_millis(100);
+const MINUTE: i64 = 60_000;
+
+/// Run a server with a sample stream, and print the address of its live view
+///
+/// The stream is made up as it goes and never ends. Nothing is written to disk.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    /// Which stream to replay
+    #[arg(default_value = "payments")]
+    stream: Story,
+    /// A loopback address to listen on [default: 127.0.0.1:7070, or a free port if that is taken]
+    #[arg(long, value_name = "ADDRESS")]
+    listen: Option<String>,
+    /// How much faster than real time to replay [default: 1800x; network: 12x]
+    #[arg(long, value_name = "FACTOR")]
+    speed: Option<Speed>,
+    /// Another seed gives another stream
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+}
+
+/// How a story is staged.
+struct Show {
+    graph: &'static str,
+    about: &'static str,
+    rule: &'static str,
+    summaries: Value,
+    /// Brings an incident every 10 to 12 seconds.
+    speed: Speed,
+    /// The history loaded at once. It ends a few seconds before an incident.
+    preload: Span,
+    /// The most event time in one commit: less than any incident lasts.
+    step: Span,
+}
+
+impl Show {
+    fn of(story: Story) -> Show {
+        match story {
+            Story::Payments => Show {
+                graph: "payments",
+                about: "Accounts pay with devices, cards and addresses. Five that are linked \
+                        within 24 hours are a fraud ring.",
+                rule: "fraud-ring",
+                summaries: json!({"hourly": {"every": "1h"}, "daily": {"every": "6h", "size": "1d"}}),
+                speed: Speed(1800.0),
+                preload: Span(108 * 60 * MINUTE),
+                step: Span(60 * MINUTE),
+            },
+            Story::Network => Show {
+                graph: "network",
+                about: "Links fail and are repaired. Any part that cannot reach the core raises \
+                        an alert.",
+                rule: "cut-off",
+                summaries: json!({"minutely": {"every": "1m"}}),
+                speed: Speed(12.0),
+                preload: Span(20 * MINUTE),
+                step: Span(MINUTE / 3),
+            },
+        }
+    }
+}
+
+pub(super) fn run(args: Args) -> anyhow::Result<()> {
+    let listener = listen(args.listen.as_deref())?;
+    let url = format!("http://{}", listener.local_addr()?);
+    let stopping = Arc::new(AtomicBool::new(false));
+    tokio::runtime::Runtime::new()?.block_on(async {
+        let signal = serve::stop_signal()?;
+        let stopped = Arc::clone(&stopping);
+        // The server outlives a failed replay: it may hold the user's own graphs by then.
+        std::thread::spawn(move || match perform(&args, &url, &stopped) {
+            Err(error) if !stopped.load(Ordering::Relaxed) => {
+                terminal::warn(format_args!("the replay has stopped: {error:#}"));
+            }
+            _ => {}
+        });
+        let shutdown = async move {
+            signal.await;
+            stopping.store(true, Ordering::Relaxed);
+        };
+        server::serve(listener, server::Config::default(), shutdown).await
+    })
+}
+
+fn listen(asked: Option<&str>) -> anyhow::Result<TcpListener> {
+    let Some(asked) = asked else {
+        let listener = match TcpListener::bind((Ipv4Addr::LOCALHOST, USUAL_PORT)) {
+            Err(error) if error.kind() == ErrorKind::AddrInUse => {
+                TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
+            }
+            bound => bound,
+        };
+        return listener.context("cannot listen on 127.0.0.1; name an address with --listen");
+    };
+    let addresses: Vec<SocketAddr> = asked
+        .to_socket_addrs()
+        .map_err(|error| mistake(format!("--listen: {error}; write it like 127.0.0.1:8080")))?
+        .collect();
+    if addresses.iter().any(|address| !address.ip().is_loopback()) {
+        return Err(mistake(
+            "--listen: the demo has no token, so it stays on loopback; use `anabranch serve` \
+             to be reached from elsewhere",
+        ));
+    }
+    TcpListener::bind(addresses.as_slice())
+        .with_context(|| format!("cannot listen on {asked}; leave --listen out for a free port"))
+}
+
+fn perform(args: &Args, url: &str, stopping: &AtomicBool) -> anyhow::Result<()> {
+    let show = Show::of(args.stream);
+    let mut settings = args.stream.settings();
+    settings["summaries"] = show.summaries.clone();
+    settings["triangles"] = true.into();
+    // The story's clock overtakes the real one if it runs for long.
+    settings["max_future"] = "3000000d".into();
+    let mut api = GraphApi::new(url, show.graph, None, Duration::ZERO);
+    api.configure(&settings)?;
+    api.put_rule(show.rule, &args.stream.rule())?;
+
+    let mut replay = Replay {
+        beats: args.stream.beats(None, args.seed).peekable(),
+        upload: Upload::new(api),
+        reached: START,
+    };
+    while replay.reached < START + show.preload {
+        replay.advance(replay.reached + show.step)?;
+    }
+    // With nobody to read the address, the demo can still be opened.
+    let _ = announce(&show, url);
+    let pace = Pace::new(args.speed.unwrap_or(show.speed), replay.reached);
+    while !stopping.load(Ordering::Relaxed) {
+        if pace.now() < replay.reached + show.step {
+            std::thread::sleep(FRAME);
+        }
+        replay.advance(pace.now().min(replay.reached + show.step))?;
+    }
+    Ok(())
+}
+
+struct Replay {
+    beats: std::iter::Peekable<Box<dyn Iterator<Item = Beat>>>,
+    upload: Upload,
+    reached: Time,
+}
+
+impl Replay {
+    /// Commits the story up to `time`. The watermark lets edges expire between events.
+    fn advance(&mut self, time: Time) -> anyhow::Result<()> {
+        let mut batch = Batch::new(TimeUnit::Auto);
+        while let Some(beat) = self.beats.next_if(|beat| beat.time < time) {
+            batch.push(&beat.event);
+        }
+        batch.push(&Event::watermark(time));
+        self.reached = time;
+        self.upload.send(&batch)
+    }
+}
+
+fn announce(show: &Show, url: &str) -> std::io::Result<()> {
+    let Show { about, graph, .. } = show;
+    let mut out = terminal::stdout();
+    writeln!(out, "Live view: {}\n", style(format!("{url}/")).cyan().bold())?;
+    writeln!(out, "{about}\n\nFrom another terminal:")?;
+    writeln!(out, "  anabranch watch {graph} --server {url}")?;
+    writeln!(out, "  curl '{url}/v1/graphs/{graph}/components?limit=3'\n")?;
+    writeln!(out, "Press Ctrl-C to stop.")?;
+    out.flush()
+}

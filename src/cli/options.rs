@@ -1,0 +1,200 @@
+//! Flags that `load` and `analyze` share: a graph's settings and rules, and how to read a file.
+
+use std::fs;
+
+use serde_json::{Map, Value, json};
+
+use super::mistake;
+use crate::input::Params;
+use crate::model::{Rule, Settings, Span, check_name};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Graph")]
+pub(super) struct GraphOptions {
+    /// Keep each edge this long, such as 7d; or keep this many edges, such as 100000
+    #[arg(long, value_name = "SIZE", value_parser = window)]
+    window: Option<Value>,
+    /// Let the time window move in steps of this length
+    #[arg(long, value_name = "DURATION", requires = "window")]
+    slide: Option<Span>,
+    /// Keep a→b and b→a apart
+    #[arg(long)]
+    directed: bool,
+    /// A vertex whose edges connect nothing; may be repeated
+    #[arg(long = "hub", value_name = "ID")]
+    hubs: Vec<String>,
+    /// Treat every vertex of a higher degree as a hub
+    #[arg(long, value_name = "N")]
+    hub_degree: Option<u64>,
+    /// Count triangles
+    #[arg(long)]
+    triangles: bool,
+    /// The unit of numeric times
+    #[arg(long, alias = "time_unit", value_name = "UNIT", value_parser = ["auto", "s", "ms", "us", "ns"])]
+    time_unit: Option<String>,
+    /// Settings as a JSON object, or a file that holds one; other flags overrule it
+    #[arg(long, value_name = "JSON|FILE", value_parser = object)]
+    settings: Option<Map<String, Value>>,
+    /// An alert rule as a JSON object, or a file that holds one; may be repeated
+    #[arg(long = "rule", value_name = "[NAME=]JSON|FILE", value_parser = rule)]
+    rules: Vec<NamedRule>,
+}
+
+#[derive(Clone)]
+pub(super) struct NamedRule {
+    pub(super) name: String,
+    pub(super) json: Value,
+    pub(super) rule: Rule,
+}
+
+impl GraphOptions {
+    /// The settings that were asked for, and no others.
+    pub(super) fn settings(&self) -> Map<String, Value> {
+        let mut settings = self.settings.clone().unwrap_or_default();
+        let mut window = self.window.clone();
+        if let (Some(window), Some(slide)) = (&mut window, self.slide) {
+            window["slide"] = json!(slide);
+        }
+        let hubs = given([
+            ("ids", (!self.hubs.is_empty()).then(|| json!(self.hubs))),
+            ("degree", self.hub_degree.map(Value::from)),
+        ]);
+        let flags = given([
+            ("window", window),
+            ("directed", self.directed.then_some(true.into())),
+            ("hubs", (!hubs.is_empty()).then_some(hubs.into())),
+            ("triangles", self.triangles.then_some(true.into())),
+            ("time_unit", self.time_unit.clone().map(Value::from)),
+        ]);
+        overlay(&mut settings, flags);
+        settings
+    }
+
+    pub(super) fn rules(&self) -> anyhow::Result<&[NamedRule]> {
+        for (position, rule) in self.rules.iter().enumerate() {
+            if self.rules[..position].iter().any(|earlier| earlier.name == rule.name) {
+                return Err(mistake(format!(
+                    "two rules are called {}; name them, as in --rule 'small={{...}}'",
+                    rule.name
+                )));
+            }
+        }
+        Ok(&self.rules)
+    }
+}
+
+/// An object of the values that are there.
+pub(super) fn given<const N: usize>(values: [(&str, Option<Value>); N]) -> Map<String, Value> {
+    values.into_iter().filter_map(|(key, value)| Some((key.into(), value?))).collect()
+}
+
+/// Replaces settings with `changes`. The two kinds of hub have a flag each, so they change singly.
+pub(super) fn overlay(settings: &mut Map<String, Value>, changes: Map<String, Value>) {
+    for (key, value) in changes {
+        match (settings.get_mut(&key), value) {
+            (Some(Value::Object(hubs)), Value::Object(more)) if key == "hubs" => hubs.extend(more),
+            (_, value) => drop(settings.insert(key, value)),
+        }
+    }
+}
+
+pub(super) fn check_settings(settings: &Map<String, Value>) -> anyhow::Result<Settings> {
+    Settings::from_json(serde_json::to_vec(settings)?).map_err(mistake)
+}
+
+fn window(text: &str) -> Result<Value, String> {
+    match text.parse::<u64>() {
+        Ok(count) => Ok(json!({"count": count})),
+        Err(_) => Ok(json!({"size": text.parse::<Span>().map_err(|error| error.to_string())?})),
+    }
+}
+
+fn object(text: &str) -> Result<Map<String, Value>, String> {
+    let json = if text.trim_start().starts_with('{') {
+        text.to_owned()
+    } else {
+        fs::read_to_string(text)
+            .map_err(|error| format!("it is neither a JSON object nor a readable file ({error})"))?
+    };
+    serde_json::from_str(json.trim_start_matches('\u{feff}'))
+        .map_err(|error| format!("it is not a JSON object ({error}); check its quotes and commas"))
+}
+
+/// A rule without a name is called after its `when`.
+fn rule(text: &str) -> Result<NamedRule, String> {
+    let named = text.split_once('=').filter(|(name, _)| check_name("rule", name).is_ok());
+    let json = Value::Object(object(named.map_or(text, |(_, rest)| rest))?);
+    let rule = Rule::from_json(json.to_string()).map_err(|error| error.to_string())?;
+    let name = named.map(|(name, _)| name).or(json["when"].as_str()).unwrap_or("rule").to_owned();
+    Ok(NamedRule { name, json, rule })
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Input (guessed where left out)")]
+pub(super) struct InputOptions {
+    /// The column (a name, or a number from 1) or JSON key of an edge's source
+    #[arg(long, value_name = "COLUMN")]
+    src: Option<String>,
+    /// That of its target; several, such as device,card,ip, give an edge each
+    #[arg(long, value_name = "COLUMNS")]
+    dst: Option<String>,
+    /// That of its time, or none
+    #[arg(long, value_name = "COLUMN")]
+    time: Option<String>,
+    /// That of its weight, or none
+    #[arg(long, value_name = "COLUMN")]
+    weight: Option<String>,
+    /// That of the operation, or none
+    #[arg(long, value_name = "COLUMN")]
+    op: Option<String>,
+    /// Whether a table's first row names its columns
+    #[arg(long, value_name = "true|false")]
+    header: Option<String>,
+    /// The kind of file, such as json or table
+    #[arg(long)]
+    format: Option<String>,
+    /// What stands between a table's cells
+    #[arg(long)]
+    separator: Option<String>,
+    /// The text encoding, such as windows-1252
+    #[arg(long)]
+    charset: Option<String>,
+    /// How times are spelled, such as %d/%m/%Y
+    #[arg(long, alias = "time_format", value_name = "PATTERN")]
+    time_format: Option<String>,
+    /// Text to put before each source id
+    #[arg(long, alias = "src_prefix", value_name = "TEXT")]
+    src_prefix: Option<String>,
+    /// Text to put before each target id
+    #[arg(long, alias = "dst_prefix", value_name = "TEXT")]
+    dst_prefix: Option<String>,
+    /// Put each column's name before its ids, to keep user 1 and film 1 apart
+    #[arg(long, value_name = "auto")]
+    prefix: Option<String>,
+    /// Pass over bad records instead of stopping at the first
+    #[arg(long, alias = "on_error", value_name = "skip")]
+    on_error: Option<String>,
+}
+
+impl InputOptions {
+    pub(super) fn params(&self) -> anyhow::Result<Params> {
+        let pairs = [
+            ("src", &self.src),
+            ("dst", &self.dst),
+            ("time", &self.time),
+            ("weight", &self.weight),
+            ("op", &self.op),
+            ("header", &self.header),
+            ("format", &self.format),
+            ("separator", &self.separator),
+            ("charset", &self.charset),
+            ("time_format", &self.time_format),
+            ("src_prefix", &self.src_prefix),
+            ("dst_prefix", &self.dst_prefix),
+            ("prefix", &self.prefix),
+            ("on_error", &self.on_error),
+        ];
+        let given = pairs.into_iter().filter_map(|(name, value)| Some((name, value.as_deref()?)));
+        Params::from_pairs(given).map_err(mistake)
+    }
+}

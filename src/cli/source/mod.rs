@@ -1,0 +1,304 @@
+//! The events of a file or of standard input, in bounded memory, with a progress bar.
+
+mod sort;
+
+use std::fs::File;
+use std::io::{self, IsTerminal, Read};
+use std::path::Path;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::time::{Duration, Instant, SystemTime};
+
+use anyhow::{Context as _, anyhow, ensure};
+use indicatif::{HumanCount, ProgressBar};
+use serde_json::Value;
+
+use super::{mistake, terminal};
+use crate::input::{Context, InputError, Params, Reader, Report};
+use crate::model::{Event, Settings, Span, Time};
+use sort::{Sorted, Sorter};
+
+const READ_BYTES: usize = 1 << 16;
+/// What `--sort` holds in memory before it spills to a temporary file.
+const SORT_BYTES: usize = 64 << 20;
+const SORTED_PIECE: usize = 1024;
+/// How long a line from a pipe may wait for more to follow.
+const LINGER: Duration = Duration::from_millis(100);
+const SHOWN_ERRORS: usize = 10;
+
+const BYTES_BAR: &str = "{msg} {wide_bar} {percent}% {binary_bytes_per_sec}, {eta} left";
+const BYTES_SPINNER: &str = "{msg} {spinner} {binary_bytes} {binary_bytes_per_sec}";
+const EVENTS_BAR: &str = "{msg} {wide_bar} {percent}% {per_sec:0}, {eta} left";
+
+pub(super) fn wall_clock() -> Time {
+    let since_epoch = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    Time(i64::try_from(since_epoch.as_millis()).unwrap_or(i64::MAX)).min(Time::MAX)
+}
+
+/// An input that has been opened but not read.
+pub(super) struct Opened {
+    name: String,
+    bytes: Box<dyn Read + Send>,
+    /// None for a pipe.
+    length: Option<u64>,
+}
+
+impl Opened {
+    /// `-` is standard input.
+    pub(super) fn new(path: &Path) -> anyhow::Result<Opened> {
+        if path == Path::new("-") {
+            if io::stdin().is_terminal() {
+                return Err(mistake("nothing is piped to standard input; name a file"));
+            }
+            let name = "standard input".into();
+            return Ok(Opened { name, bytes: Box::new(io::stdin()), length: None });
+        }
+        let name = path.display().to_string();
+        let file = File::open(path).with_context(|| format!("cannot open {name}"))?;
+        let metadata = file.metadata().with_context(|| format!("cannot open {name}"))?;
+        ensure!(!metadata.is_dir(), "{name} is a folder; name a file in it");
+        let length = metadata.is_file().then_some(metadata.len());
+        Ok(Opened { name, bytes: Box::new(file), length })
+    }
+
+    /// Begins to read events for a graph with these settings.
+    pub(super) fn read(self, params: Params, settings: &Settings) -> Source {
+        let Opened { name, mut bytes, length } = self;
+        // A thread of its own does the blocking reads, so that a pause in a pipe can be noticed.
+        let (sender, blocks) = mpsc::sync_channel(4);
+        std::thread::spawn(move || {
+            loop {
+                let mut block = vec![0; READ_BYTES];
+                let read = match bytes.read(&mut block) {
+                    Ok(0) => return,
+                    Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+                    read => read,
+                };
+                block.truncate(*read.as_ref().unwrap_or(&0));
+                if sender.send(read.map(|_| block)).is_err() {
+                    return;
+                }
+            }
+        });
+        let template = if length.is_some() { BYTES_BAR } else { BYTES_SPINNER };
+        Source {
+            name,
+            blocks,
+            block: Vec::new(),
+            reader: Reader::new(params, Context::new(settings, wall_clock())),
+            max_future: settings.max_future,
+            is_pipe: length.is_none(),
+            follows: false,
+            pause_at: None,
+            state: State::Reading,
+            bar: terminal::progress_bar(length, template),
+            events: 0,
+        }
+    }
+}
+
+pub(super) struct Source {
+    name: String,
+    blocks: Receiver<io::Result<Vec<u8>>>,
+    /// Bytes that the reader has not taken yet.
+    block: Vec<u8>,
+    reader: Reader,
+    max_future: Span,
+    is_pipe: bool,
+    follows: bool,
+    pause_at: Option<Instant>,
+    state: State,
+    bar: ProgressBar,
+    events: u64,
+}
+
+enum State {
+    Reading,
+    /// The events before the bad record have been given out; the error is next.
+    Failed(InputError),
+    Sorted(Sorted),
+    Done,
+}
+
+pub(super) struct Piece {
+    pub(super) events: Vec<Event>,
+    /// No more input is at hand, so whatever waits for more should go on without it.
+    pub(super) paused: bool,
+}
+
+impl Source {
+    pub(super) fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Reports pauses, if the input is a pipe.
+    pub(super) fn follow(&mut self) {
+        self.follows = self.is_pipe;
+    }
+
+    /// Reads to the end. The events then come by time; one without a time follows the one before it.
+    pub(super) fn sort(&mut self) -> anyhow::Result<()> {
+        let mut sorter = Sorter::new(SORT_BYTES);
+        while let Some(piece) = self.next_piece()? {
+            piece.events.iter().try_for_each(|event| sorter.push(event)).with_context(no_room)?;
+        }
+        self.state = State::Sorted(sorter.finish().with_context(no_room)?);
+        self.bar.finish_and_clear();
+        self.bar = terminal::progress_bar(Some(std::mem::take(&mut self.events)), EVENTS_BAR);
+        Ok(())
+    }
+
+    pub(super) fn next_piece(&mut self) -> anyhow::Result<Option<Piece>> {
+        let mut piece = Piece { events: Vec::new(), paused: false };
+        match &mut self.state {
+            State::Reading => self.read_piece(&mut piece)?,
+            State::Sorted(sorted) => {
+                let events: io::Result<_> = sorted.take(SORTED_PIECE).collect();
+                piece.events = events.context("cannot read back the sorted events")?;
+                self.bar.inc(piece.events.len() as u64);
+                if piece.events.is_empty() {
+                    self.state = State::Done;
+                }
+            }
+            State::Failed(error) => {
+                let (name, detail) = (&self.name, as_flags(&error.detail));
+                return Err(match error.line {
+                    Some(line) => anyhow!("{name}, line {line}: {detail}"),
+                    None => anyhow!("{name}: {detail}"),
+                });
+            }
+            State::Done => return Ok(None),
+        }
+        self.events += piece.events.len() as u64;
+        self.bar.set_message(format!("{} events", HumanCount(self.events)));
+        Ok(Some(piece))
+    }
+
+    fn read_piece(&mut self, piece: &mut Piece) -> anyhow::Result<()> {
+        let outcome = match self.fill_block()? {
+            Ok(()) => {
+                self.reader.set_latest(wall_clock() + self.max_future);
+                self.reader.push(&self.block, &mut piece.events).map(|taken| {
+                    self.block.drain(..taken);
+                    self.bar.inc(taken as u64);
+                })
+            }
+            Err(RecvTimeoutError::Timeout) => {
+                (self.pause_at, piece.paused) = (None, true);
+                self.reader.flush(&mut piece.events)
+            }
+            Err(RecvTimeoutError::Disconnected) => {
+                self.state = State::Done;
+                self.reader.finish(&mut piece.events)
+            }
+        };
+        if let Err(error) = outcome {
+            self.state = State::Failed(error);
+        }
+        Ok(())
+    }
+
+    /// Waits for bytes. The inner error tells a pause from the end.
+    fn fill_block(&mut self) -> anyhow::Result<Result<(), RecvTimeoutError>> {
+        if !self.block.is_empty() {
+            return Ok(Ok(()));
+        }
+        let received = match self.pause_at {
+            Some(due) => self.blocks.recv_timeout(due.saturating_duration_since(Instant::now())),
+            None => self.blocks.recv().map_err(RecvTimeoutError::from),
+        };
+        match received {
+            Ok(block) => {
+                self.block = block.with_context(|| format!("cannot read {}", self.name))?
+            }
+            Err(reason) => return Ok(Err(reason)),
+        }
+        if self.follows {
+            self.pause_at.get_or_insert_with(|| Instant::now() + LINGER);
+        }
+        Ok(Ok(()))
+    }
+
+    /// Clears the bar, warns of skipped records and likely mistakes, and gives the reader's report.
+    pub(super) fn finish(self, late: u64) -> Report {
+        self.bar.finish_and_clear();
+        let mut report = self.reader.report();
+        report.note_late(self.events, late);
+        for bad in report.errors.iter().take(SHOWN_ERRORS) {
+            let detail = as_flags(&bad.detail);
+            terminal::warn(format_args!("{}, line {}: skipped: {detail}", self.name, bad.line));
+        }
+        if report.skipped > SHOWN_ERRORS as u64 {
+            terminal::warn(format_args!(
+                "{} records were skipped in all",
+                HumanCount(report.skipped)
+            ));
+        }
+        for warning in &report.warnings {
+            terminal::warn(as_flags(warning));
+        }
+        report
+    }
+}
+
+fn no_room() -> String {
+    let folder = std::env::temp_dir();
+    format!("cannot sort in {}; set TMPDIR to a folder with room", folder.display())
+}
+
+/// The reader names its cures as query parameters: `time_format=%d` becomes `--time-format=%d`.
+fn as_flags(message: &str) -> String {
+    const PARAMETERS: [&str; 14] = [
+        "src",
+        "dst",
+        "time",
+        "weight",
+        "op",
+        "header",
+        "format",
+        "separator",
+        "charset",
+        "time_format",
+        "src_prefix",
+        "dst_prefix",
+        "prefix",
+        "on_error",
+    ];
+    let respell = |word: &str| match word.split_once('=') {
+        Some((name, value)) if PARAMETERS.contains(&name) => {
+            Some(format!("--{}={value}", name.replace('_', "-")))
+        }
+        _ => None,
+    };
+    let words = message.split(' ').map(|word| {
+        let flags: Option<Vec<String>> = word.split('&').map(respell).collect();
+        flags.map_or_else(|| word.to_owned(), |flags| flags.join(" "))
+    });
+    words.collect::<Vec<_>>().join(" ")
+}
+
+/// What the reader guessed, in a few words: `table, columns src dst time, no header`.
+pub(super) fn describe(report: &Report) -> String {
+    let read_as = serde_json::to_value(&report.read_as).unwrap_or_default();
+    let mut words = vec![read_as["format"].as_str().unwrap_or_default().to_owned()];
+    if let Some(columns) = read_as["columns"].as_array() {
+        let names: Vec<_> = columns.iter().map(|name| name.as_str().unwrap_or("-")).collect();
+        words.push(format!("columns {}", names.join(" ")));
+    }
+    if let Value::Bool(header) = read_as["header"] {
+        words.push(if header { "with a header" } else { "no header" }.into());
+    }
+    words.join(", ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cures_are_spelled_as_flags() {
+        assert_eq!(
+            as_flags("\"a=b\" is odd; pass src=1&dst=2 or time_format=%d/%m"),
+            "\"a=b\" is odd; pass --src=1 --dst=2 or --time-format=%d/%m"
+        );
+    }
+}

@@ -1,0 +1,117 @@
+//! Sending batches of events to a graph, in order, and adding up the receipts.
+
+use anyhow::{Context, ensure};
+use serde::Deserialize;
+
+use super::api::{GraphApi, has_status};
+use crate::export::{Times, write_event};
+use crate::model::{Event, Stats, TimeUnit};
+
+/// Events on their way to a graph, as lines of JSON.
+pub(super) struct Batch {
+    times: Times,
+    lines: Vec<u8>,
+    events: usize,
+}
+
+impl Batch {
+    /// `unit` is the graph's.
+    pub(super) fn new(unit: TimeUnit) -> Batch {
+        Batch { times: Times::NumbersFor(unit), lines: Vec::new(), events: 0 }
+    }
+
+    pub(super) fn push(&mut self, event: &Event) {
+        write_event(event, self.times, &mut self.lines).expect("writing to memory cannot fail");
+        self.events += 1;
+    }
+
+    pub(super) fn events(&self) -> usize {
+        self.events
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        self.lines.len()
+    }
+
+    /// Gives the events so far, and leaves the batch empty.
+    pub(super) fn take(&mut self) -> Batch {
+        let room = Vec::with_capacity(self.lines.len());
+        let lines = std::mem::replace(&mut self.lines, room);
+        Batch { times: self.times, lines, events: std::mem::take(&mut self.events) }
+    }
+}
+
+/// What the server has acknowledged.
+#[derive(Default)]
+pub(super) struct Totals {
+    pub(super) events: u64,
+    pub(super) late: u64,
+    pub(super) missed_summaries: u64,
+    pub(super) seq: u64,
+    pub(super) stats: Option<Stats>,
+}
+
+/// The receipt of a repeated batch may have nothing but `seq`.
+#[derive(Deserialize)]
+struct Receipt {
+    seq: u64,
+    #[serde(default)]
+    late: u64,
+    #[serde(default)]
+    missed_summaries: u64,
+    stats: Option<Stats>,
+}
+
+pub(super) struct Upload {
+    api: GraphApi,
+    pub(super) totals: Totals,
+    /// Shrinks to what the server takes.
+    largest_body: usize,
+}
+
+impl Upload {
+    pub(super) fn new(api: GraphApi) -> Upload {
+        Upload { api, totals: Totals::default(), largest_body: usize::MAX }
+    }
+
+    /// Makes one commit of the batch, or several if the server finds it too large.
+    pub(super) fn send(&mut self, batch: &Batch) -> anyhow::Result<()> {
+        let mut rest = batch.lines.as_slice();
+        while !rest.is_empty() {
+            let (body, after) = rest.split_at(whole_lines(rest, self.largest_body));
+            let events = memchr::memchr_iter(b'\n', body).count() as u64;
+            match self.api.post(body) {
+                Err(error) if has_status(&error, 413) && events > 1 => {
+                    self.largest_body = body.len() / 2;
+                }
+                reply => {
+                    let receipt = serde_json::from_value(reply?);
+                    self.count(&receipt.context("cannot read the server's receipt")?, events)?;
+                    rest = after;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn count(&mut self, receipt: &Receipt, events: u64) -> anyhow::Result<()> {
+        let totals = &mut self.totals;
+        ensure!(
+            receipt.seq > totals.seq,
+            "the graph lost what was sent earlier: it was deleted, or its server keeps no data \
+             and restarted; delete the graph and begin again"
+        );
+        totals.events += events;
+        totals.late += receipt.late;
+        totals.missed_summaries += receipt.missed_summaries;
+        (totals.seq, totals.stats) = (receipt.seq, receipt.stats);
+        Ok(())
+    }
+}
+
+/// The length of the lines that fit in `limit` bytes, or else of the first line.
+fn whole_lines(lines: &[u8], limit: usize) -> usize {
+    memchr::memrchr(b'\n', &lines[..limit.min(lines.len())])
+        .or_else(|| memchr::memchr(b'\n', lines))
+        .map_or(lines.len(), |at| at + 1)
+}
