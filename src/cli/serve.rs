@@ -1,40 +1,96 @@
-//! `anabranch serve`: flags to a running server.
+//! `anabranch serve`: from flags to a running server.
 
-use std::net::TcpListener;
+mod flags;
+mod values;
 
-use anyhow::Context;
+use std::io::{self, IsTerminal};
+use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
+
+use anyhow::{Context, ensure};
+use tracing::Level;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+pub(super) use flags::Args;
+use flags::LogFormat;
 
 use crate::server;
 
-const EXAMPLES: &str = "Examples:
-  anabranch serve";
-
-/// Run the server
-#[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
-pub(super) struct Args {
-    /// The address to listen on
-    #[arg(long, env = "ANABRANCH_LISTEN", default_value = "127.0.0.1:7070")]
-    listen: String,
-}
-
 pub(super) fn run(args: Args) -> anyhow::Result<()> {
-    tracing_subscriber::fmt().with_writer(std::io::stderr).with_ansi(false).init();
-    let listener = TcpListener::bind(&args.listen).context("cannot listen")?;
-    tokio::runtime::Runtime::new()?.block_on(async {
-        Ok(server::serve(listener, server::Config::default(), stop_signal()?).await?)
-    })
+    start_log(args.log_format, args.log_level);
+    let (listen, insecure) = (args.listen.clone(), args.access.insecure);
+    let config = args.into_config()?;
+    let listener = bind(&listen, insecure || !config.is_open())?;
+    if config.is_open() && !is_loopback(&listener.local_addr()?) {
+        tracing::warn!("there is no token: anyone who can reach {listen} can read and write");
+    }
+    // Each connection takes a descriptor, and many systems start a process with 1,024.
+    if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
+        tracing::warn!(%error, "cannot raise the limit on open files");
+    }
+    let threads = tokio::runtime::Runtime::new()?;
+    let outcome = threads.block_on(async { server::serve(listener, config, stop_signal()?).await });
+    // Everything is stored by now; a query that still runs has nobody to answer.
+    threads.shutdown_background();
+    outcome
 }
 
-/// Ends at the first Ctrl-C or SIGTERM. Call it inside a tokio runtime.
-pub(super) fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+fn start_log(format: LogFormat, level: Level) {
+    // Libraries stay at warnings: below that they print requests, and so tokens.
+    let filter =
+        Targets::new().with_default(level.min(Level::WARN)).with_target("anabranch", level);
+    let log = tracing_subscriber::fmt::layer()
+        .with_writer(io::stderr)
+        .with_target(false)
+        .log_internal_errors(false);
+    let colour = io::stderr().is_terminal() && console::colors_enabled_stderr();
+    let log = match format {
+        LogFormat::Plain => log.with_ansi(colour).boxed(),
+        LogFormat::Json => log.json().flatten_event(true).boxed(),
+    };
+    tracing_subscriber::registry().with(log.with_filter(filter)).init();
+    std::panic::set_hook(Box::new(|panic| {
+        tracing::error!(backtrace = %std::backtrace::Backtrace::capture(), "{panic}");
+    }));
+}
+
+fn bind(listen: &str, beyond_loopback: bool) -> anyhow::Result<TcpListener> {
+    let addresses: Vec<SocketAddr> = listen
+        .to_socket_addrs()
+        .with_context(|| {
+            format!("--listen takes HOST:PORT, such as 127.0.0.1:7070, not {listen:?}")
+        })?
+        .collect();
+    ensure!(
+        beyond_loopback || addresses.iter().all(is_loopback),
+        "anyone who can reach {listen} could read and change the graphs; \
+         give --token-file, or --insecure to accept that"
+    );
+    TcpListener::bind(&addresses[..])
+        .with_context(|| format!("cannot listen on {listen} (choose another with --listen)"))
+}
+
+fn is_loopback(address: &SocketAddr) -> bool {
+    address.ip().to_canonical().is_loopback()
+}
+
+/// Ends at the first Ctrl-C or SIGTERM; a second one ends the process. Call it inside tokio.
+pub(super) fn stop_signal() -> io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut terminate = signal(SignalKind::terminate())?;
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
+    let mut signals = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let (first, heard) = tokio::sync::oneshot::channel();
+    tokio::spawn(async move {
+        let mut first = Some(first);
+        loop {
+            tokio::select! {
+                _ = signals.0.recv() => {}
+                _ = signals.1.recv() => {}
+            }
+            let Some(first) = first.take() else { std::process::exit(130) };
+            let _ = first.send(());
         }
+    });
+    Ok(async {
+        let _ = heard.await;
     })
 }

@@ -9,7 +9,11 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::Config;
+use super::body::Budget;
 use super::problem::Problem;
+use super::query::export::MAX_EXPORTS;
+use super::query::listings::Listings;
+use super::traffic::Traffic;
 use crate::runtime::Runtime;
 
 /// A cheap handle to the shared state.
@@ -21,8 +25,12 @@ pub(super) struct Shared {
     pub(super) runtime: Runtime,
     /// Cancelled when the server begins to stop. Whatever streams without end must watch it.
     pub(super) stopping: CancellationToken,
-    /// WebSockets outlive their requests. The server waits for those tracked here to close.
+    /// WebSockets and streams outlive their requests. The server waits for those tracked here.
     pub(super) sockets: TaskTracker,
+    pub(super) budget: Budget,
+    pub(super) listings: Listings,
+    pub(super) exports: Arc<Semaphore>,
+    pub(super) traffic: Traffic,
     subscribers: Arc<Semaphore>,
 }
 
@@ -31,7 +39,13 @@ impl App {
         App(Arc::new(Shared {
             stopping: CancellationToken::new(),
             sockets: TaskTracker::new(),
-            subscribers: Arc::new(Semaphore::new(config.max_subscribers)),
+            budget: Budget::new(config.max_buffered),
+            listings: Listings::default(),
+            exports: Arc::new(Semaphore::new(MAX_EXPORTS)),
+            traffic: Traffic::default(),
+            subscribers: Arc::new(Semaphore::new(
+                config.max_subscribers.min(Semaphore::MAX_PERMITS),
+            )),
             config,
             runtime,
         }))

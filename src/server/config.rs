@@ -30,6 +30,13 @@ pub(crate) struct Config {
     pub(crate) shutdown_timeout: Duration,
 }
 
+impl Config {
+    /// Whether anyone who can reach the server may use it.
+    pub(crate) fn is_open(&self) -> bool {
+        self.token.is_none() && self.read_token.is_none()
+    }
+}
+
 /// PEM files.
 pub(crate) struct TlsFiles {
     pub(crate) cert: PathBuf,
@@ -50,7 +57,7 @@ impl Default for Config {
             max_buffered: 256 << 20,
             max_subscribers: 10_000,
             stall_timeout: Duration::from_secs(60),
-            shutdown_timeout: Duration::from_secs(10),
+            shutdown_timeout: Duration::from_secs(5),
         }
     }
 }

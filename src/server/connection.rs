@@ -6,7 +6,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
-use axum_server::accept::Accept;
+use axum_server::accept::{Accept, TcpConfigAcceptor, TcpKeepaliveConfig, TcpSocketConfig};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 use tokio::time::{Instant, Sleep, sleep};
@@ -15,6 +15,7 @@ use tokio::time::{Instant, Sleep, sleep};
 /// client. So input is discarded first, until it pauses for this long or `LINGER` has passed.
 const LINGER_PAUSE: Duration = Duration::from_millis(200);
 const LINGER: Duration = Duration::from_secs(5);
+const PROBE_AFTER: Duration = Duration::from_secs(60);
 
 /// Wraps each accepted socket in a [`Connection`].
 #[derive(Clone, Copy)]
@@ -28,8 +29,13 @@ impl<S> Accept<TcpStream, S> for Acceptor {
     type Future = Ready<io::Result<(Connection, S)>>;
 
     fn accept(&self, stream: TcpStream, service: S) -> Self::Future {
-        ready(stream.set_nodelay(true).map(|()| {
-            let stall_timeout = self.stall_timeout;
+        let stall_timeout = self.stall_timeout;
+        // Streams and sockets may be quiet for hours; only probes tell that from a vanished peer.
+        let probes =
+            TcpKeepaliveConfig::new().time(PROBE_AFTER).interval(PROBE_AFTER / 6).retries(6);
+        let options =
+            TcpConfigAcceptor::new(TcpSocketConfig::new().nodelay(true).keepalive(probes));
+        ready(options.accept(stream, service).into_inner().map(|(stream, service)| {
             (Connection { stream, stall_timeout, blocked: None, closing: None }, service)
         }))
     }

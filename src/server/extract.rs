@@ -1,11 +1,17 @@
 //! Strict extractors: an unknown or repeated parameter is refused, and every refusal is a problem.
 
+use std::sync::Arc;
+
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use utoipa::IntoParams;
 
+use super::app::App;
 use super::problem::Problem;
+use crate::model::{Invalid, check_name};
+use crate::runtime::Graph;
 
 /// The query string as a `T`, which should be marked `#[serde(deny_unknown_fields)]`.
 pub(super) struct Query<T>(pub(super) T);
@@ -50,5 +56,43 @@ impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Path<T>
                 format!("{}; percent-encode names and ids as UTF-8", rejection.body_text()),
             )),
         }
+    }
+}
+
+/// The path's `{graph}`, which is a valid name but need not exist.
+#[derive(IntoParams)]
+#[into_params(names("graph"), parameter_in = Path)]
+pub(super) struct GraphName(
+    /// The graph's name: 1 to 64 letters, digits, `_`, `.` or `-`.
+    pub(super) String,
+);
+
+impl<S: Send + Sync> FromRequestParts<S> for GraphName {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
+        #[derive(Deserialize)]
+        struct Segments {
+            graph: String,
+        }
+        let Path(Segments { graph }) = Path::from_request_parts(parts, state).await?;
+        check_name("graph", &graph).map_err(bad_name)?;
+        Ok(GraphName(graph))
+    }
+}
+
+pub(super) fn bad_name(error: Invalid) -> Problem {
+    Problem::bad_request("bad_name", error)
+}
+
+/// The graph that the path names, which is in service.
+pub(super) struct NamedGraph(pub(super) Arc<Graph>);
+
+impl FromRequestParts<App> for NamedGraph {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
+        let GraphName(name) = GraphName::from_request_parts(parts, app).await?;
+        Ok(NamedGraph(app.runtime.get(&name)?))
     }
 }

@@ -3,7 +3,7 @@
 //! Invariant: every error reply is a [`Problem`], and clients may rely on its `code`.
 
 use axum::extract::ws::rejection::WebSocketUpgradeRejection;
-use axum::http::{HeaderValue, StatusCode, header};
+use axum::http::{HeaderValue, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -57,6 +57,11 @@ impl Problem {
 
     pub(super) fn not_found(code: &'static str, detail: impl ToString) -> Problem {
         Problem::new(StatusCode::NOT_FOUND, code, detail)
+    }
+
+    pub(super) fn no_route(uri: &Uri) -> Problem {
+        let detail = format!("there is no route {}; /docs lists the routes", uri.path());
+        Problem::not_found("route_not_found", detail)
     }
 
     pub(super) fn shutting_down() -> Problem {

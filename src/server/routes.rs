@@ -1,34 +1,70 @@
-//! The table of routes. The OpenAPI description is made from the same table.
+//! The table of routes, and the layers around it. The OpenAPI description comes from the same table.
 
 use axum::Router;
 use axum::http::{Method, StatusCode, Uri};
+use axum::middleware::from_fn_with_state;
+use axum::response::IntoResponse;
+use tower_http::catch_panic::CatchPanicLayer;
+use utoipa::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::app::App;
-use super::operations;
+use super::ingest::{batch, socket, stream};
 use super::problem::Problem;
+use super::query::{components, degrees, excerpt, export, summaries, vertices};
+use super::{access, changes, graphs, health, metrics, openapi, rules, traffic};
 
 /// The routes that the OpenAPI description lists.
 fn api() -> OpenApiRouter<App> {
-    OpenApiRouter::new()
-        .routes(routes!(super::changes::subscribe))
-        .routes(routes!(operations::healthz))
-        .routes(routes!(operations::readyz))
+    OpenApiRouter::with_openapi(openapi::Preface::openapi())
+        .routes(routes!(graphs::list_graphs))
+        .routes(routes!(graphs::put_graph, graphs::get_graph, graphs::delete_graph))
+        .routes(routes!(batch::post_events, socket::open_socket))
+        .routes(routes!(stream::post_stream))
+        .routes(routes!(changes::subscribe))
+        .routes(routes!(components::list_components))
+        .routes(routes!(components::get_component))
+        .routes(routes!(components::find_component))
+        .routes(routes!(components::list_members))
+        .routes(routes!(components::find_members))
+        .routes(routes!(components::get_bipartite))
+        .routes(routes!(vertices::get_vertex))
+        .routes(routes!(vertices::find_vertex))
+        .routes(routes!(vertices::list_neighbors))
+        .routes(routes!(vertices::find_neighbors))
+        .routes(routes!(vertices::get_path))
+        .routes(routes!(degrees::list_degrees))
+        .routes(routes!(degrees::get_histogram))
+        .routes(routes!(summaries::list_summaries))
+        .routes(routes!(rules::list_rules))
+        .routes(routes!(rules::put_rule, rules::get_rule, rules::delete_rule))
+        .routes(routes!(rules::list_alerts))
+        .routes(routes!(export::get_export))
+        .routes(routes!(excerpt::get_excerpt))
+        .routes(routes!(metrics::get_metrics))
+        .routes(routes!(health::healthz))
+        .routes(routes!(health::readyz))
 }
 
+/// A request passes the layers from the last to the first.
 pub(super) fn router(app: App) -> Router {
-    let (api, _description) = api().split_for_parts();
-    Router::new()
+    let (api, description) = api().split_for_parts();
+    let mut router = Router::new()
         .merge(api)
-        .fallback(no_such_route)
+        .merge(openapi::routes(description))
+        .fallback(async |uri: Uri| Problem::no_route(&uri))
         .method_not_allowed_fallback(no_such_method)
+        .layer(CatchPanicLayer::custom(|_| Problem::internal().into_response()))
+        .layer(from_fn_with_state(app.clone(), access::check_token));
+    // A preflight carries no token, and a page must be able to read why its token was refused.
+    if let Some(cors) = access::cors(&app.config) {
+        router = router.layer(cors);
+    }
+    router
+        .layer(from_fn_with_state(app.clone(), access::check_site))
+        .layer(from_fn_with_state(app.clone(), traffic::observe))
         .with_state(app)
-}
-
-async fn no_such_route(uri: Uri) -> Problem {
-    let detail = format!("there is no route {}; /docs lists the routes", uri.path());
-    Problem::not_found("route_not_found", detail)
 }
 
 async fn no_such_method(method: Method, uri: Uri) -> Problem {

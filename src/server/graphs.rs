@@ -1,0 +1,169 @@
+//! Making, showing, listing and deleting graphs.
+
+use axum::Json;
+use axum::body::Body;
+use axum::extract::State;
+use axum::http::StatusCode;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::app::App;
+use super::body;
+use super::extract::{GraphName, NoParams, Query};
+use super::paging::{Paging, take_page};
+use super::problem::Problem;
+use crate::model::{Settings, Stats, Time};
+use crate::runtime::{self, Outcome, Overview};
+
+/// A graph as of its last commit.
+#[derive(Serialize, ToSchema)]
+pub(super) struct GraphInfo {
+    name: String,
+    /// With the clock and the series that are in force.
+    settings: Settings,
+    /// The number of the last commit.
+    seq: u64,
+    watermark: Option<Time>,
+    stats: Stats,
+    /// Events accepted since the server started.
+    events: u64,
+}
+
+impl GraphInfo {
+    fn new(name: String, overview: Overview, events: u64) -> GraphInfo {
+        let Overview { settings, seq, watermark, stats } = overview;
+        let settings = Settings { summaries: Some(settings.series()), ..(*settings).clone() };
+        GraphInfo { name, settings, seq, watermark, stats, events }
+    }
+}
+
+/// A page of the graphs, by name.
+#[derive(Serialize, ToSchema)]
+pub(super) struct Graphs {
+    items: Vec<GraphEntry>,
+    /// The `cursor` of the next page; null on the last one.
+    next: Option<String>,
+}
+
+/// A graph in the list. `seq`, `watermark` and `stats` are null unless it is ready.
+#[derive(Serialize, ToSchema)]
+struct GraphEntry {
+    name: String,
+    state: GraphState,
+    /// Why the graph is not ready.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    detail: Option<String>,
+    seq: Option<u64>,
+    watermark: Option<Time>,
+    stats: Option<Stats>,
+    /// Events accepted since the server started.
+    events: u64,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+enum GraphState {
+    Ready,
+    Recovering,
+    Quarantined,
+}
+
+impl GraphEntry {
+    /// None if the graph has just been deleted.
+    fn new(graph: &runtime::Graph) -> Option<GraphEntry> {
+        let overview = graph.overview();
+        let state = match overview {
+            Ok(_) => GraphState::Ready,
+            Err(runtime::Error::Recovering) => GraphState::Recovering,
+            Err(runtime::Error::Quarantined(_)) => GraphState::Quarantined,
+            Err(_) => return None,
+        };
+        let (detail, overview) = (overview.as_ref().err().map(ToString::to_string), overview.ok());
+        Some(GraphEntry {
+            name: graph.name().into(),
+            state,
+            detail,
+            seq: overview.as_ref().map(|overview| overview.seq),
+            watermark: overview.as_ref().and_then(|overview| overview.watermark),
+            stats: overview.map(|overview| overview.stats),
+            events: graph.metrics().events.get(),
+        })
+    }
+}
+
+/// List the graphs
+#[utoipa::path(
+    get, path = "/v1/graphs", tag = "Graphs", params(Paging),
+    responses((status = 200, description = "A page of graphs.", body = Graphs)),
+)]
+pub(super) async fn list_graphs(
+    State(app): State<App>,
+    Query(Paging { limit, cursor }): Query<Paging>,
+) -> Json<Graphs> {
+    let graphs = app.runtime.list();
+    let rest = graphs.iter().filter(|graph| Some(graph.name()) > cursor.as_deref());
+    let entries = rest.filter_map(|graph| GraphEntry::new(graph));
+    let (items, next) = take_page(entries, limit, |entry| entry.name.clone());
+    Json(Graphs { items, next })
+}
+
+/// Show a graph
+#[utoipa::path(
+    get, path = "/v1/graphs/{graph}", tag = "Graphs", params(GraphName),
+    responses((status = 200, description = "Its settings and figures.", body = GraphInfo)),
+)]
+pub(super) async fn get_graph(
+    State(app): State<App>,
+    GraphName(name): GraphName,
+    _: Query<NoParams>,
+) -> Result<Json<GraphInfo>, Problem> {
+    let graph = app.runtime.get(&name)?;
+    Ok(Json(GraphInfo::new(name, graph.overview()?, graph.metrics().events.get())))
+}
+
+/// Create a graph, or change its settings
+///
+/// On a graph that exists, only `hubs`, `summaries`, `idle_timeout` and `max_future` may differ.
+#[utoipa::path(
+    put, path = "/v1/graphs/{graph}", tag = "Graphs", params(GraphName),
+    request_body(content = Settings, example = json!({"window": {"size": "7d"}})),
+    responses(
+        (status = 201, description = "The graph is created.", body = GraphInfo),
+        (status = 200, description = "The graph existed, and has these settings.", body = GraphInfo),
+    ),
+)]
+pub(super) async fn put_graph(
+    State(app): State<App>,
+    GraphName(name): GraphName,
+    _: Query<NoParams>,
+    body: Body,
+) -> Result<(StatusCode, Json<GraphInfo>), Problem> {
+    let settings = match body::read_document(&app, body).await?.trim_ascii() {
+        b"" => Settings::default(),
+        json => Settings::from_json(json).map_err(|e| Problem::bad_request("bad_settings", e))?,
+    };
+    let put = app.runtime.put(&name, settings).await?;
+    let events = app.runtime.get(&name).map_or(0, |graph| graph.metrics().events.get());
+    Ok((put_status(put.outcome), Json(GraphInfo::new(name, put.overview, events))))
+}
+
+pub(super) fn put_status(outcome: Outcome) -> StatusCode {
+    match outcome {
+        Outcome::Created => StatusCode::CREATED,
+        Outcome::Same | Outcome::Updated => StatusCode::OK,
+    }
+}
+
+/// Delete a graph
+#[utoipa::path(
+    delete, path = "/v1/graphs/{graph}", tag = "Graphs", params(GraphName),
+    responses((status = 204, description = "The graph is gone, and its subscriptions closed.")),
+)]
+pub(super) async fn delete_graph(
+    State(app): State<App>,
+    GraphName(name): GraphName,
+    _: Query<NoParams>,
+) -> Result<StatusCode, Problem> {
+    app.runtime.delete(&name).await?;
+    Ok(StatusCode::NO_CONTENT)
+}

@@ -1,0 +1,170 @@
+//! `POST /events`: one batch, all or nothing.
+
+use std::io::{self, Read};
+
+use axum::Json;
+use axum::body::Body;
+use axum::extract::State;
+use axum::http::{HeaderMap, HeaderValue, StatusCode, Uri};
+use bytes::Bytes;
+use flate2::bufread::MultiGzDecoder;
+use tokio::task::spawn_blocking;
+
+use super::{InputParams, Receipt, count_refusal, input_context, input_params, query_pairs};
+use crate::input::{self, Context, Params, Reader, Report};
+use crate::model::Event;
+use crate::runtime::{self, Pending, Wait};
+use crate::server::app::App;
+use crate::server::body::{self, Share};
+use crate::server::extract::GraphName;
+use crate::server::problem::Problem;
+
+/// Reading this many bytes takes about as long as handing them to another thread.
+const INLINE_BYTES: usize = 8 << 10;
+/// How much of a large batch is read between two looks at the memory.
+const SLICE_BYTES: usize = 256 << 10;
+/// A batch of up to this many events is read even past the memory limit: it may hold removals.
+const ALWAYS_READ: usize = 100_000;
+const MAX_KEY_BYTES: usize = 255;
+
+/// Commit one batch
+///
+/// The body is JSON or a table, gzipped or not. All of it is committed or none of it. A missing
+/// graph is created with the default settings.
+#[utoipa::path(
+    post, path = "/v1/graphs/{graph}/events", tag = "Events",
+    params(
+        GraphName, InputParams,
+        ("Idempotency-Key" = Option<String>, Header, description = "A repeat changes nothing."),
+    ),
+    request_body(content = String, example = r#"{"src":"alice","dst":"phone-17"}"#),
+    responses((status = 200, description = "The batch is durable and applied.", body = Receipt)),
+)]
+pub(in crate::server) async fn post_events(
+    State(app): State<App>,
+    GraphName(graph): GraphName,
+    uri: Uri,
+    headers: HeaderMap,
+    body: Body,
+) -> Result<Json<Receipt>, Problem> {
+    let commit = async {
+        let params = input_params(&query_pairs(&uri))?;
+        let key = idempotency_key(&headers)?;
+        let (bytes, share) =
+            body::read(&app, body, app.config.max_batch, || too_large(&app)).await?;
+        admit(&app, &graph, Upload { bytes, share, params, key }, Wait::Bounded).await?.done().await
+    };
+    commit.await.map(Json).inspect_err(|_| count_refusal(&app, &graph))
+}
+
+fn idempotency_key(headers: &HeaderMap) -> Result<Option<HeaderValue>, Problem> {
+    match headers.get("idempotency-key") {
+        Some(key) if !(1..=MAX_KEY_BYTES).contains(&key.len()) => Err(Problem::bad_request(
+            "bad_key",
+            format!("an Idempotency-Key takes 1 to {MAX_KEY_BYTES} bytes; a UUID serves well"),
+        )),
+        key => Ok(key.cloned()),
+    }
+}
+
+pub(super) fn too_large(app: &App) -> Problem {
+    let detail = format!(
+        "a batch takes at most {} bytes after unpacking; send smaller batches, \
+         use POST /stream, or raise --max-batch",
+        app.config.max_batch
+    );
+    Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "batch_too_large", detail)
+}
+
+/// A batch as it arrived.
+pub(super) struct Upload {
+    pub(super) bytes: Bytes,
+    pub(super) share: Share,
+    pub(super) params: Params,
+    pub(super) key: Option<HeaderValue>,
+}
+
+/// A batch in its graph's queue.
+pub(super) struct Admitted {
+    pending: Pending,
+    accepted: u64,
+    report: Report,
+}
+
+impl Admitted {
+    pub(super) async fn done(self) -> Result<Receipt, Problem> {
+        Ok(Receipt::new(self.pending.await?, self.accepted, self.report))
+    }
+}
+
+/// Reads a batch and puts it in the graph's queue.
+pub(super) async fn admit(
+    app: &App,
+    graph: &str,
+    upload: Upload,
+    wait: Wait,
+) -> Result<Admitted, Problem> {
+    let Upload { bytes, mut share, params, key } = upload;
+    let settings = app.runtime.settings_for(graph)?;
+    let context =
+        Context { max_bytes: Some(app.config.max_batch as u64), ..input_context(app, &settings) };
+    let packed = bytes.starts_with(&[0x1f, 0x8b]);
+    if packed {
+        let (bytes, limit) = (bytes.clone(), app.config.max_batch);
+        let unpacked = spawn_blocking(move || unpacked_size(&bytes, limit)).await?;
+        if unpacked > limit {
+            return Err(too_large(app));
+        }
+        app.budget.cover(&mut share, unpacked, wait).await?;
+    }
+
+    let inline = !packed && bytes.len() <= INLINE_BYTES;
+    let (runtime, max_memory) = (app.runtime.clone(), app.config.runtime.max_memory);
+    let prepare = move || {
+        let (events, report) = match max_memory {
+            Some(limit) => read_within(limit, &bytes, Reader::new(params, context))?,
+            None => input::read_all(&bytes, params, context)?,
+        };
+        let accepted = events.len() as u64;
+        let batch = match key {
+            Some(key) => runtime.batch(events).keyed(key.as_bytes(), &bytes),
+            None => runtime.batch(events),
+        };
+        // The share travels with the work, which goes on even if the client hangs up.
+        Ok::<_, Problem>((batch, accepted, report, share))
+    };
+    let (batch, accepted, report, _share) =
+        if inline { prepare()? } else { spawn_blocking(prepare).await?? };
+    let pending = app.runtime.submit(graph, batch, wait).await?;
+    Ok(Admitted { pending, accepted, report })
+}
+
+/// Counts up to just past `limit` without keeping anything. Damage is for the reader to report.
+fn unpacked_size(gzip: &[u8], limit: usize) -> usize {
+    let allowance = (limit as u64).saturating_add(1);
+    let mut text = MultiGzDecoder::new(gzip).take(allowance);
+    let _ = io::copy(&mut text, &mut io::sink());
+    (allowance - text.limit()) as usize
+}
+
+/// Events take up to twenty times the bytes of their text, so a large batch is given up as soon
+/// as it takes the server past its memory limit.
+fn read_within(
+    max_memory: u64,
+    mut bytes: &[u8],
+    mut reader: Reader,
+) -> Result<(Vec<Event>, Report), Problem> {
+    let mut events = Vec::new();
+    while !bytes.is_empty() {
+        bytes = &bytes[reader.push(&bytes[..bytes.len().min(SLICE_BYTES)], &mut events)?..];
+        if events.len() > ALWAYS_READ && runtime::live_bytes() > max_memory {
+            let detail = format!(
+                "this batch does not fit in the server's memory limit of {max_memory} bytes; \
+                 send smaller batches, use POST /stream, or raise --max-memory"
+            );
+            return Err(Problem::new(StatusCode::INSUFFICIENT_STORAGE, "out_of_memory", detail));
+        }
+    }
+    reader.finish(&mut events)?;
+    Ok((events, reader.report()))
+}

@@ -1,0 +1,114 @@
+//! Cuts a stream's bytes into batches. This is the part of a stream that runs on a blocking thread.
+
+use std::collections::VecDeque;
+
+use bytes::{Buf, Bytes};
+
+use crate::input::{InputError, Reader};
+use crate::model::{Event, Span};
+use crate::runtime::{self, Batch, Runtime, Writer};
+
+/// Large enough that a commit's fixed costs vanish, and small enough that several batches fit in
+/// a graph's queue and that readers get their turn between commits.
+const BATCH_EVENTS: usize = 32_768;
+/// How much is read between two looks at the batch's length.
+const SLICE_BYTES: usize = 64 << 10;
+
+/// What follows the bytes in hand.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Then {
+    More,
+    /// Nothing for now, so complete lines must not be held back for a better guess of the format.
+    Pause,
+    End,
+}
+
+pub(super) struct Cutter {
+    pub(super) reader: Reader,
+    pub(super) writer: Writer,
+    pub(super) unread: VecDeque<Bytes>,
+    pub(super) runtime: Runtime,
+    pub(super) max_future: Span,
+    /// Whether to drop added edges while the queue is full.
+    pub(super) sheds: bool,
+}
+
+/// The outcome of one [`Cutter::cut`].
+pub(super) struct Cut {
+    /// None if no event was left to commit.
+    pub(super) batch: Option<Batch>,
+    pub(super) events: u64,
+    pub(super) shed: u64,
+    /// Where to resume if the batch is refused.
+    pub(super) first_line: u64,
+    /// The bad record that follows the batch.
+    pub(super) error: Option<InputError>,
+}
+
+impl Cutter {
+    /// Reads one batch from the front of `unread`; `then` applies once that is empty.
+    pub(super) fn cut(&mut self, then: Then) -> Cut {
+        let first_line = self.reader.next_line();
+        let bytes: usize = self.unread.iter().map(Bytes::len).sum();
+        let mut events = Vec::with_capacity((bytes / 32).min(BATCH_EVENTS + SLICE_BYTES / 16));
+        let error = self.read(then, &mut events).err();
+        let read = events.len();
+        if self.sheds {
+            shed(&mut events, |count| self.writer.has_room(count));
+        }
+        Cut {
+            events: events.len() as u64,
+            shed: (read - events.len()) as u64,
+            batch: (!events.is_empty()).then(|| self.runtime.batch(events)),
+            first_line,
+            error,
+        }
+    }
+
+    fn read(&mut self, then: Then, events: &mut Vec<Event>) -> Result<(), InputError> {
+        self.reader.set_latest(runtime::now() + self.max_future);
+        while let Some(chunk) = self.unread.front_mut() {
+            if events.len() >= BATCH_EVENTS {
+                return Ok(());
+            }
+            chunk.advance(self.reader.push(&chunk[..chunk.len().min(SLICE_BYTES)], events)?);
+            if chunk.is_empty() {
+                self.unread.pop_front();
+            }
+        }
+        match then {
+            Then::More => Ok(()),
+            Then::Pause => self.reader.flush(events),
+            Then::End => self.reader.finish(events),
+        }
+    }
+}
+
+/// Drops a random half of the added edges until the rest fits, or none is left.
+fn shed(events: &mut Vec<Event>, fits: impl Fn(usize) -> bool) {
+    let adds = |event: &Event| matches!(event, Event::AddEdge { .. });
+    let mut random = fastrand::Rng::new();
+    while !fits(events.len()) && events.iter().any(adds) {
+        events.retain(|event| !adds(event) || random.bool());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn adds_and_removals() -> Vec<Event> {
+        (0..1000).flat_map(|n| [Event::add_edge(n, n + 1), Event::remove_edge(n, 0)]).collect()
+    }
+
+    #[test]
+    fn shedding_drops_only_added_edges_and_only_while_there_is_no_room() {
+        for (room, left) in [(2000, 2000..=2000), (1400, 1100..=1400), (0, 1000..=1000)] {
+            let mut events = adds_and_removals();
+            shed(&mut events, |count| count <= room);
+            assert!(left.contains(&events.len()), "{} left for a room of {room}", events.len());
+            events.retain(|event| matches!(event, Event::RemoveEdge { .. }));
+            assert!(events.into_iter().eq((0..1000).map(|n| Event::remove_edge(n, 0))));
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! The three ways in (one batch, a stream, a WebSocket), and the receipt that they share.
+
+pub(super) mod batch;
+mod cutter;
+pub(super) mod socket;
+pub(super) mod stream;
+
+use axum::http::Uri;
+use serde::Serialize;
+use utoipa::openapi::path::{Parameter, ParameterBuilder, ParameterIn};
+use utoipa::{IntoParams, PartialSchema, ToSchema};
+
+use super::app::App;
+use super::problem::Problem;
+use crate::input::{Context, Params, Report};
+use crate::model::{Settings, Stats, Time};
+use crate::runtime;
+
+/// What became of a batch or a stream. It is sent once the events are durable and applied.
+#[derive(Serialize, ToSchema)]
+pub(super) struct Receipt {
+    /// The commit that holds the batch; for a stream, its last commit.
+    seq: u64,
+    /// The events that were read and committed, late ones too.
+    accepted: u64,
+    /// Added edges that had already expired.
+    late: u64,
+    /// Added edges that came too late for at least one summary window.
+    missed_summaries: u64,
+    /// With `overload=shed`: the `add_edge` events that were dropped.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    shed: Option<u64>,
+    /// Whether the `Idempotency-Key` had been seen before, so that nothing changed.
+    duplicate: bool,
+    #[serde(flatten)]
+    report: Report,
+    /// The watermark after the commit.
+    watermark: Option<Time>,
+    /// The graph's figures after the commit.
+    stats: Stats,
+}
+
+impl Receipt {
+    fn new(commit: runtime::Receipt, accepted: u64, mut report: Report) -> Receipt {
+        report.note_late(accepted, commit.late);
+        Receipt {
+            seq: commit.seq,
+            accepted,
+            late: commit.late,
+            missed_summaries: commit.missed_summaries,
+            shed: None,
+            duplicate: commit.duplicate,
+            report,
+            watermark: commit.watermark,
+            stats: commit.stats,
+        }
+    }
+}
+
+type Pairs = Vec<(String, String)>;
+
+fn query_pairs(uri: &Uri) -> Pairs {
+    form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes()).into_owned().collect()
+}
+
+fn input_params(pairs: &Pairs) -> Result<Params, Problem> {
+    Params::from_pairs(pairs.iter().map(|(name, value)| (name.as_str(), value.as_str())))
+        .map_err(Problem::bad_parameter)
+}
+
+fn input_context(app: &App, settings: &Settings) -> Context {
+    Context { limits: app.config.input, ..Context::new(settings, runtime::now()) }
+}
+
+fn count_refusal(app: &App, graph: &str) {
+    if let Ok(graph) = app.runtime.get(graph) {
+        graph.metrics().refused.inc();
+    }
+}
+
+/// The reader's parameters, as the OpenAPI description lists them.
+struct InputParams;
+
+const INPUT_PARAMS: [(&str, &str); 14] = [
+    ("src", "The column (a name, or a number from 1) or JSON key of an edge's first end."),
+    ("dst", "Likewise for the other end. A list such as `device,card` gives an edge for each."),
+    ("time", "The column or key of the time, or `none`."),
+    ("weight", "The column or key of the weight, or `none`."),
+    ("op", "The column or key of the operation, or `none`."),
+    ("header", "Whether a table's first row names its columns: `true` or `false`."),
+    ("format", "`json` or `table`, in place of the guess."),
+    ("separator", "What separates a table's cells, in place of the guess."),
+    ("charset", "The encoding of text that is not UTF-8, such as `windows-1252`."),
+    ("time_format", "A strftime pattern for times, such as `%d/%m/%Y`."),
+    ("src_prefix", "Text to put before each first end's id."),
+    ("dst_prefix", "Text to put before each other end's id."),
+    ("prefix", "`auto` puts the column's name and a colon before each id."),
+    ("on_error", "`skip` passes over bad records and lists them in the receipt."),
+];
+
+impl IntoParams for InputParams {
+    fn into_params(_: impl Fn() -> Option<ParameterIn>) -> Vec<Parameter> {
+        let describe = |(name, description): (&str, &str)| {
+            ParameterBuilder::new()
+                .name(name)
+                .parameter_in(ParameterIn::Query)
+                .required(utoipa::openapi::Required::False)
+                .description(Some(description))
+                .schema(Some(String::schema()))
+                .build()
+        };
+        INPUT_PARAMS.map(describe).into()
+    }
+}

@@ -1,0 +1,129 @@
+//! `GET /events`: batches over a WebSocket.
+//!
+//! Invariant: each message gets exactly one answer, and answers keep the messages' order.
+
+use axum::extract::State;
+use axum::extract::ws::rejection::WebSocketUpgradeRejection;
+use axum::extract::ws::{CloseFrame, Message, WebSocket, WebSocketUpgrade, close_code};
+use axum::http::Uri;
+use axum::response::Response;
+use futures_util::stream::{SplitSink, SplitStream};
+use futures_util::{SinkExt, StreamExt};
+use tokio::sync::mpsc;
+use tokio_tungstenite::tungstenite;
+
+use super::batch::{self, Admitted, Upload};
+use super::{InputParams, count_refusal, input_params, query_pairs};
+use crate::input::Params;
+use crate::runtime::Wait;
+use crate::server::app::App;
+use crate::server::body::Share;
+use crate::server::extract::GraphName;
+use crate::server::problem::Problem;
+
+/// Messages that may await their answers. Those in flight together share one sync of the log.
+const IN_FLIGHT: usize = 1024;
+
+type Answer = Result<Admitted, Problem>;
+
+/// Send batches over a WebSocket
+///
+/// Each message is one batch, answered in order by a receipt or a problem. A bad batch leaves the
+/// socket open.
+#[utoipa::path(
+    get, path = "/v1/graphs/{graph}/events", tag = "Events",
+    params(GraphName, InputParams),
+    responses((status = 101, description = "The socket is open.")),
+)]
+pub(in crate::server) async fn open_socket(
+    State(app): State<App>,
+    GraphName(graph): GraphName,
+    uri: Uri,
+    upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
+) -> Result<Response, Problem> {
+    let params = input_params(&query_pairs(&uri))?;
+    app.runtime.settings_for(&graph)?;
+    let limit = app.config.max_batch;
+    let upgrade = upgrade?.max_message_size(limit).max_frame_size(limit).read_buffer_size(16 << 10);
+    let tracked = app.sockets.token();
+    Ok(upgrade.on_upgrade(async move |socket| {
+        converse(&app, &graph, &params, socket).await;
+        drop(tracked);
+    }))
+}
+
+async fn converse(app: &App, graph: &str, params: &Params, socket: WebSocket) {
+    let (mut outgoing, incoming) = socket.split();
+    let (answers, queue) = mpsc::channel(IN_FLIGHT);
+    let (farewell, ()) = tokio::join!(
+        receive(app, graph, params, incoming, answers),
+        answer(app, graph, &mut outgoing, queue)
+    );
+    // Both fail only if the peer has gone, and then nobody is left to tell.
+    if let Some(frame) = farewell {
+        let _ = outgoing.send(Message::Close(Some(frame))).await;
+    }
+    let _ = outgoing.close().await;
+}
+
+/// Admits messages until the socket ends. Gives the closing frame, if we are the ones to end it.
+async fn receive(
+    app: &App,
+    graph: &str,
+    params: &Params,
+    mut incoming: SplitStream<WebSocket>,
+    answers: mpsc::Sender<Answer>,
+) -> Option<CloseFrame> {
+    let closing = |code, reason: &str| Some(CloseFrame { code, reason: reason.into() });
+    loop {
+        let place = answers.reserve().await.ok()?;
+        let message = tokio::select! {
+            biased;
+            () = app.stopping.cancelled() => return closing(close_code::AWAY, "shutting_down"),
+            message = incoming.next() => message?,
+        };
+        let bytes = match message {
+            Ok(message @ (Message::Text(_) | Message::Binary(_))) => message.into_data(),
+            Ok(Message::Close(_)) => return None,
+            Ok(Message::Ping(_) | Message::Pong(_)) => continue,
+            Err(error) => match error.into_inner().downcast_ref() {
+                Some(tungstenite::Error::Capacity(_)) => {
+                    place.send(Err(batch::too_large(app)));
+                    return closing(close_code::SIZE, "batch_too_large");
+                }
+                Some(tungstenite::Error::Utf8(_)) => {
+                    return closing(close_code::INVALID, "send other bytes than UTF-8 as binary");
+                }
+                _ => return None,
+            },
+        };
+        let admit = async {
+            let mut share = Share::default();
+            app.budget.cover(&mut share, bytes.len(), Wait::Unbounded).await?;
+            let upload = Upload { bytes, share, params: params.clone(), key: None };
+            batch::admit(app, graph, upload, Wait::Unbounded).await
+        };
+        place.send(admit.await);
+    }
+}
+
+async fn answer(
+    app: &App,
+    graph: &str,
+    outgoing: &mut SplitSink<WebSocket, Message>,
+    mut queue: mpsc::Receiver<Answer>,
+) {
+    while let Some(admitted) = queue.recv().await {
+        let text = match async { admitted?.done().await }.await {
+            Ok(receipt) => serde_json::to_string(&receipt).expect("a receipt is plain data"),
+            Err(problem) => {
+                count_refusal(app, graph);
+                app.traffic.count_problem(problem.code());
+                problem.to_json()
+            }
+        };
+        if outgoing.send(Message::text(text)).await.is_err() {
+            return;
+        }
+    }
+}

@@ -1,0 +1,268 @@
+//! `POST /stream`: a body of any length, committed in batches as it arrives.
+//!
+//! The next batch is read while earlier ones are logged and applied. A full queue stops the
+//! reading, and TCP passes that on to the sender.
+//!
+//! Invariant: the committed events are a prefix of the body, and every problem says where it ends.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use axum::Json;
+use axum::body::{Body, BodyDataStream};
+use axum::extract::State;
+use axum::http::{HeaderMap, Uri};
+use bytes::Bytes;
+use futures_util::StreamExt;
+use tokio::task::spawn_blocking;
+use tokio::time::{Instant, sleep_until};
+
+use super::cutter::{Cut, Cutter, Then};
+use super::{InputParams, Receipt, count_refusal, input_context, input_params, query_pairs};
+use crate::input::Reader;
+use crate::runtime::{self, Pending, Wait};
+use crate::server::app::App;
+use crate::server::body::{self, Share};
+use crate::server::extract::GraphName;
+use crate::server::problem::Problem;
+
+/// Bytes are gathered until there are this many, or none came for `GAP`, or `GATHER` has passed.
+const PIECE_BYTES: usize = 2 << 20;
+const GAP: Duration = Duration::from_millis(2);
+const GATHER: Duration = Duration::from_millis(20);
+/// How long the reader may hold complete lines back while it guesses their format.
+const HOLD: Duration = Duration::from_millis(50);
+
+/// Commit a stream
+///
+/// The body may have any length and may pause. It is committed in batches as it arrives, and the
+/// reply gives the totals. A bad line ends it: everything before is committed, and the problem
+/// gives `seq`, `accepted` and the `line` to resume from.
+#[utoipa::path(
+    post, path = "/v1/graphs/{graph}/stream", tag = "Events",
+    params(
+        GraphName, InputParams,
+        ("overload" = Option<String>, Query, description = "While the graph's queue is full, \
+          `wait` (the default) reads more slowly and `shed` drops added edges at random."),
+    ),
+    request_body(content = String, example = "src,dst\nalice,phone-17\nbob,phone-17\n"),
+    responses((status = 200, description = "The whole body is committed.", body = Receipt)),
+)]
+pub(in crate::server) async fn post_stream(
+    State(app): State<App>,
+    GraphName(graph): GraphName,
+    uri: Uri,
+    headers: HeaderMap,
+    body: Body,
+) -> Result<Json<Receipt>, Problem> {
+    // A task of its own, so that the lines in hand are committed even if the connection breaks.
+    let sockets = app.sockets.clone();
+    let mut receipt = sockets.spawn(async move { run(&app, &graph, &uri, body).await }).await??;
+    if headers.contains_key("idempotency-key") {
+        let warning = "Idempotency-Key has no effect on a stream; it works on POST /events";
+        receipt.report.warnings.push(warning.into());
+    }
+    Ok(Json(receipt))
+}
+
+async fn run(app: &App, graph: &str, uri: &Uri, body: Body) -> Result<Receipt, Problem> {
+    let mut ledger = Ledger::default();
+    let outcome = async { pump(app, graph, cutter(app, graph, uri)?, body, &mut ledger).await };
+    let problem = match outcome.await {
+        Ok(receipt) => return Ok(receipt),
+        Err(problem) => problem,
+    };
+    // A batch that fails now lies before the line that ended the stream.
+    let mut problem = ledger.settle_all().await.err().unwrap_or(problem);
+    let standing = || Some(app.runtime.get(graph).ok()?.overview().ok()?.seq);
+    problem.seq = Some(ledger.total.map(|total| total.seq).or_else(standing).unwrap_or(0));
+    problem.accepted = Some(ledger.accepted);
+    problem.line.get_or_insert(ledger.next_line.max(1));
+    count_refusal(app, graph);
+    Err(problem)
+}
+
+fn cutter(app: &App, graph: &str, uri: &Uri) -> Result<Cutter, Problem> {
+    let (overload, pairs): (Vec<_>, Vec<_>) =
+        query_pairs(uri).into_iter().partition(|(name, _)| name == "overload");
+    let sheds = match &overload[..] {
+        [] => false,
+        [(_, mode)] if mode == "wait" || mode == "shed" => mode == "shed",
+        _ => return Err(Problem::bad_parameter("give `overload` once, as `wait` or `shed`")),
+    };
+    let params = input_params(&pairs)?;
+    let settings = app.runtime.settings_for(graph)?;
+    Ok(Cutter {
+        reader: Reader::new(params, input_context(app, &settings)),
+        writer: app.runtime.writer(graph),
+        unread: VecDeque::new(),
+        runtime: app.runtime.clone(),
+        max_future: settings.max_future,
+        sheds,
+    })
+}
+
+async fn pump(
+    app: &App,
+    graph: &str,
+    mut cutter: Cutter,
+    body: Body,
+    ledger: &mut Ledger,
+) -> Result<Receipt, Problem> {
+    let mut source = Source { chunks: body.into_data_stream(), held_since: None };
+    let mut shed = 0;
+    loop {
+        let mut share = Share::default();
+        let (then, broken) =
+            match source.gather(app, &mut cutter.unread, &mut share, ledger).await? {
+                Gathered::Then(then) => (then, None),
+                Gathered::Broken(problem) => (Then::Pause, Some(problem)),
+            };
+        loop {
+            let cut: Cut;
+            (cut, cutter) = spawn_blocking(move || (cutter.cut(then), cutter)).await?;
+            if let Some(batch) = cut.batch {
+                let pending = cutter.writer.submit(batch).await?;
+                let (events, first_line) = (cut.events, cut.first_line);
+                ledger.in_flight.push_back(InFlight { pending, events, first_line });
+            }
+            ledger.next_line = cutter.reader.next_line();
+            if cut.shed > 0 {
+                shed += cut.shed;
+                app.runtime.get(graph)?.metrics().shed.inc_by(cut.shed);
+            }
+            if let Some(error) = cut.error {
+                return Err(error.into());
+            }
+            if cutter.unread.is_empty() {
+                break;
+            }
+        }
+        if let Some(problem) = broken {
+            return Err(problem);
+        }
+        if then == Then::End {
+            break;
+        }
+    }
+    ledger.settle_all().await?;
+    let total = match ledger.total.take() {
+        Some(total) => total,
+        // Like an empty batch, a stream without events makes a commit, and the graph if need be.
+        None => cutter.writer.submit(app.runtime.batch(Vec::new())).await?.await?,
+    };
+    let receipt = Receipt::new(total, ledger.accepted, cutter.reader.report());
+    Ok(Receipt { shed: cutter.sheds.then_some(shed), ..receipt })
+}
+
+struct Source {
+    chunks: BodyDataStream,
+    /// When the oldest bytes arrived that the reader may still be holding back.
+    held_since: Option<Instant>,
+}
+
+enum Gathered {
+    Then(Then),
+    /// The body will not go on. Its complete lines still count.
+    Broken(Problem),
+}
+
+impl Source {
+    /// Waits for the next piece of the body, and meanwhile takes in the receipts that come.
+    async fn gather(
+        &mut self,
+        app: &App,
+        piece: &mut VecDeque<Bytes>,
+        share: &mut Share,
+        ledger: &mut Ledger,
+    ) -> Result<Gathered, Problem> {
+        let mut bytes = 0;
+        let mut began = None;
+        let mut deadline = self.held_since.map(|since| since + HOLD);
+        while bytes < PIECE_BYTES {
+            let chunk = tokio::select! {
+                biased;
+                () = app.stopping.cancelled() => {
+                    return Ok(Gathered::Broken(Problem::shutting_down()));
+                }
+                Some(settled) = ledger.settle_oldest() => {
+                    settled?;
+                    continue;
+                }
+                chunk = self.chunks.next() => chunk,
+                () = sleep_until(deadline.unwrap_or_else(Instant::now)), if deadline.is_some() => {
+                    break;
+                }
+            };
+            match chunk {
+                None => return Ok(Gathered::Then(Then::End)),
+                Some(Err(error)) => return Ok(Gathered::Broken(body::broken(error))),
+                Some(Ok(chunk)) => {
+                    bytes += chunk.len();
+                    piece.push_back(chunk);
+                }
+            }
+            // All at once: streams that each held a part of their piece could block one another.
+            if bytes >= body::BLOCK {
+                app.budget.cover(share, PIECE_BYTES, Wait::Unbounded).await?;
+            }
+            let now = Instant::now();
+            self.held_since.get_or_insert(now);
+            if now >= *began.get_or_insert(now) + GATHER {
+                break;
+            }
+            deadline = Some(now + GAP);
+        }
+        let overdue = self.held_since.take_if(|since| since.elapsed() >= HOLD).is_some();
+        Ok(Gathered::Then(if overdue { Then::Pause } else { Then::More }))
+    }
+}
+
+/// What has been sent to the graph, and what has come back.
+#[derive(Default)]
+struct Ledger {
+    in_flight: VecDeque<InFlight>,
+    /// The last receipt, with the counts of all of them.
+    total: Option<runtime::Receipt>,
+    accepted: u64,
+    /// The first line that is in no admitted batch.
+    next_line: u64,
+}
+
+struct InFlight {
+    pending: Pending,
+    events: u64,
+    first_line: u64,
+}
+
+impl Ledger {
+    /// None if nothing is in flight. It may be cancelled without loss.
+    async fn settle_oldest(&mut self) -> Option<Result<(), Problem>> {
+        let outcome = (&mut self.in_flight.front_mut()?.pending).await;
+        let batch = self.in_flight.pop_front()?;
+        Some(match outcome {
+            Ok(mut receipt) => {
+                if let Some(earlier) = &self.total {
+                    receipt.late += earlier.late;
+                    receipt.missed_summaries += earlier.missed_summaries;
+                }
+                self.total = Some(receipt);
+                self.accepted += batch.events;
+                Ok(())
+            }
+            Err(error) => {
+                // The writer commits nothing after a batch that failed.
+                self.in_flight.clear();
+                self.next_line = batch.first_line;
+                Err(error.into())
+            }
+        })
+    }
+
+    async fn settle_all(&mut self) -> Result<(), Problem> {
+        while let Some(settled) = self.settle_oldest().await {
+            settled?;
+        }
+        Ok(())
+    }
+}

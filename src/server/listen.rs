@@ -1,0 +1,90 @@
+//! The server's life: it listens at once, becomes ready after recovery, and stops in order.
+
+use std::net::TcpListener;
+use std::sync::Arc;
+
+use anyhow::Context;
+use axum_server::Handle;
+use axum_server::tls_rustls::{RustlsAcceptor, RustlsConfig};
+use tokio::time::timeout;
+
+use super::app::App;
+use super::connection::Acceptor;
+use super::{Config, TlsFiles, routes};
+use crate::runtime::Runtime;
+
+/// Serves until `shutdown` ends. Then it finishes the requests in hand and stores the graphs.
+pub(crate) async fn serve(
+    listener: TcpListener,
+    config: Config,
+    shutdown: impl Future<Output = ()>,
+) -> anyhow::Result<()> {
+    let tls = match &config.tls {
+        Some(files) => Some(load_tls(files).await?),
+        None => None,
+    };
+    let url = format!("http{}://{}", if tls.is_some() { "s" } else { "" }, listener.local_addr()?);
+    let (stall_timeout, shutdown_timeout) = (config.stall_timeout, config.shutdown_timeout);
+    let handle = Handle::new();
+    let mut server = axum_server::from_tcp(listener)?
+        .handle(handle.clone())
+        .first_request_timeout(stall_timeout);
+    // This also ends a kept-alive connection on which no next request comes.
+    server.http_builder().http1().header_read_timeout(stall_timeout);
+    server.http_builder().http2().keep_alive_interval(stall_timeout);
+
+    let runtime = Runtime::open(config.runtime.clone())?;
+    let app = App::new(config, runtime);
+    let service = routes::router(app.clone()).into_make_service();
+    let plain = Acceptor { stall_timeout };
+    let mut serving = match tls {
+        Some(tls) => {
+            tokio::spawn(server.acceptor(RustlsAcceptor::new(tls).acceptor(plain)).serve(service))
+        }
+        None => tokio::spawn(server.acceptor(plain).serve(service)),
+    };
+
+    let chores = async {
+        if !app.runtime.is_ready() {
+            tracing::info!("listening on {url} while the graphs are recovered");
+        }
+        app.runtime.ready().await;
+        tracing::info!("ready at {url}");
+        app.listings.sweep().await;
+    };
+    let failure = tokio::select! {
+        () = shutdown => None,
+        () = chores => None,
+        ended = &mut serving => Some(ended),
+    };
+
+    tracing::info!("stopping");
+    app.stopping.cancel();
+    app.sockets.close();
+    handle.graceful_shutdown(Some(shutdown_timeout));
+    let connections = async {
+        match failure {
+            Some(ended) => ended,
+            None => serving.await,
+        }
+    };
+    let (ended, _) = tokio::join!(connections, timeout(shutdown_timeout, app.sockets.wait()));
+    app.runtime.shutdown().await;
+    tracing::info!("stopped");
+    ended?.context("cannot accept connections")
+}
+
+async fn load_tls(TlsFiles { cert, key }: &TlsFiles) -> anyhow::Result<RustlsConfig> {
+    let loaded = RustlsConfig::from_pem_file(cert, key).await.with_context(|| {
+        format!(
+            "cannot use {} and {} for TLS; they must hold a certificate chain and its \
+             unencrypted key, as PEM",
+            cert.display(),
+            key.display()
+        )
+    })?;
+    let mut tls = Arc::unwrap_or_clone(loaded.get_inner());
+    // HTTP/2 would hide a stalled client behind its flow control, and slow long uploads.
+    tls.alpn_protocols = vec![b"http/1.1".to_vec()];
+    Ok(RustlsConfig::from_config(Arc::new(tls)))
+}

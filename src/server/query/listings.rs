@@ -1,0 +1,99 @@
+//! Sorted lists: copied between commits, paged elsewhere, and kept briefly for the next page.
+//!
+//! Invariant: a kept list is used only while its graph still stands at the list's `seq`.
+
+use std::any::Any;
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use axum::Json;
+use parking_lot::Mutex;
+use tokio::task::spawn_blocking;
+
+use crate::engine::{Engine, Listing};
+use crate::model::VertexId;
+use crate::runtime::Graph;
+use crate::server::app::App;
+use crate::server::paging::{List, Paging, bad_cursor};
+use crate::server::problem::Problem;
+
+/// A list can be as long as its graph, so few are kept, and not for long after their last use.
+const KEPT: usize = 16;
+const KEPT_FOR: Duration = Duration::from_secs(10);
+
+/// Which list of a graph.
+#[derive(Clone, PartialEq)]
+pub(super) enum Key {
+    Components { min_size: u64, bipartite: Option<bool> },
+    Degrees,
+    Members(VertexId),
+    Neighbors(VertexId),
+}
+
+/// The kept lists of all graphs, the least recently used first.
+#[derive(Default)]
+pub(in crate::server) struct Listings(Mutex<VecDeque<Entry>>);
+
+struct Entry {
+    incarnation: u64,
+    key: Key,
+    seq: u64,
+    listing: Arc<dyn Any + Send + Sync>,
+    used: Instant,
+}
+
+impl Listings {
+    /// Takes a list out, whatever its `seq`.
+    fn take(&self, incarnation: u64, key: &Key) -> Option<Entry> {
+        let mut entries = self.0.lock();
+        let place = entries.iter().position(|e| (e.incarnation, &e.key) == (incarnation, key))?;
+        entries.remove(place)
+    }
+
+    fn keep(&self, entry: Entry) {
+        let _replaced = self.take(entry.incarnation, &entry.key);
+        let mut entries = self.0.lock();
+        entries.push_back(entry);
+        let _evicted = if entries.len() > KEPT { entries.pop_front() } else { None };
+        // Freeing a long list takes time, so the lock goes first.
+        drop(entries);
+    }
+
+    /// Frees the lists that nobody has paged lately. It never ends.
+    pub(in crate::server) async fn sweep(&self) {
+        loop {
+            tokio::time::sleep(KEPT_FOR / 2).await;
+            let mut entries = self.0.lock();
+            let stale = entries.iter().take_while(|entry| entry.used.elapsed() > KEPT_FOR).count();
+            if stale > 0 {
+                let stale: Vec<Entry> = entries.drain(..stale).collect();
+                spawn_blocking(|| drop(stale));
+            }
+        }
+    }
+}
+
+/// One page of the list that `copy` takes from the engine.
+pub(super) async fn page<T: Send + Sync + 'static>(
+    app: App,
+    graph: Arc<Graph>,
+    key: Key,
+    Paging { limit, cursor }: Paging,
+    copy: impl FnOnce(&Engine) -> Result<Listing<T>, Problem> + Send + 'static,
+) -> Result<Json<List<T>>, Problem> {
+    let (incarnation, standing) = (graph.incarnation(), graph.overview()?.seq);
+    let kept = app.listings.take(incarnation, &key).filter(|entry| entry.seq == standing);
+    let (seq, listing) = match kept.and_then(|entry| entry.listing.downcast().ok()) {
+        Some(listing) => (standing, listing),
+        None => graph.read(|engine| copy(engine).map(|l| (engine.seq(), Arc::new(l)))).await??,
+    };
+    spawn_blocking(move || {
+        let page = listing.page(cursor.as_deref(), limit.0).map_err(bad_cursor)?;
+        if page.next.is_some() {
+            app.listings.keep(Entry { incarnation, key, seq, listing, used: Instant::now() });
+        }
+        Ok(Json(List { seq, items: page.items, next: page.next }))
+    })
+    .await?
+}

@@ -1,0 +1,80 @@
+//! The routes that read a graph. Each takes its answer between two commits, and does the rest of
+//! its work while ingestion goes on.
+
+pub(super) mod components;
+pub(super) mod degrees;
+pub(super) mod excerpt;
+pub(super) mod export;
+pub(super) mod listings;
+pub(super) mod summaries;
+pub(super) mod vertices;
+
+use std::sync::Arc;
+
+use axum::Json;
+use serde::Deserialize;
+use utoipa::IntoParams;
+
+use super::paging::{At, Limit, Paging};
+use super::problem::Problem;
+use crate::engine::Engine;
+use crate::model::VertexId;
+use crate::runtime::Graph;
+
+type Answer<T> = Result<Json<At<T>>, Problem>;
+
+/// Asks the engine, and stamps the answer with its commit.
+async fn ask<T: Send + 'static>(
+    graph: &Arc<Graph>,
+    question: impl FnOnce(&Engine) -> Result<T, Problem> + Send + 'static,
+) -> Answer<T> {
+    graph.read(|engine| Ok(Json(At { answer: question(engine)?, seq: engine.seq() }))).await?
+}
+
+fn no_vertex(id: &VertexId) -> Problem {
+    let detail =
+        format!("the graph has no vertex {id:?}; it was never added, or its edges are gone");
+    Problem::not_found("vertex_not_found", detail)
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Path)]
+pub(super) struct IdInPath {
+    /// A vertex's id, percent-encoded.
+    id: String,
+}
+
+impl IdInPath {
+    fn id(&self) -> VertexId {
+        self.id.as_str().into()
+    }
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub(super) struct IdInQuery {
+    /// A vertex's id.
+    #[param(value_type = String)]
+    id: VertexId,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub(super) struct IdAndPaging {
+    /// A vertex's id.
+    #[param(value_type = String)]
+    id: VertexId,
+    #[serde(default)]
+    #[param(inline)]
+    limit: Limit,
+    /// The `next` of the page before.
+    cursor: Option<String>,
+}
+
+impl IdAndPaging {
+    fn split(self) -> (VertexId, Paging) {
+        (self.id, Paging { limit: self.limit, cursor: self.cursor })
+    }
+}

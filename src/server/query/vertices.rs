@@ -1,0 +1,124 @@
+//! Single vertices, their neighbours, and the paths between them.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::listings::{self, Key};
+use super::{Answer, IdAndPaging, IdInPath, IdInQuery, ask, no_vertex};
+use crate::model::{Vertex, VertexId};
+use crate::runtime::Graph;
+use crate::server::app::App;
+use crate::server::extract::{GraphName, NamedGraph, NoParams, Path, Query};
+use crate::server::paging::{At, List, Paging};
+use crate::server::problem::Problem;
+
+/// Show a vertex
+#[utoipa::path(
+    get, path = "/v1/graphs/{graph}/vertices/{id}", tag = "Vertices", params(GraphName, IdInPath),
+    responses((status = 200, description = "The vertex.", body = At<Vertex>)),
+)]
+pub(in crate::server) async fn get_vertex(
+    NamedGraph(graph): NamedGraph,
+    Path(path): Path<IdInPath>,
+    _: Query<NoParams>,
+) -> Answer<Vertex> {
+    vertex(&graph, path.id()).await
+}
+
+/// Show a vertex whose id a path would mangle
+#[utoipa::path(
+    get, path = "/v1/graphs/{graph}/vertex", tag = "Vertices", params(GraphName, IdInQuery),
+    responses((status = 200, description = "The vertex.", body = At<Vertex>)),
+)]
+pub(in crate::server) async fn find_vertex(
+    NamedGraph(graph): NamedGraph,
+    Query(IdInQuery { id }): Query<IdInQuery>,
+) -> Answer<Vertex> {
+    vertex(&graph, id).await
+}
+
+async fn vertex(graph: &Arc<Graph>, id: VertexId) -> Answer<Vertex> {
+    ask(graph, move |engine| engine.vertex(&id).ok_or_else(|| no_vertex(&id))).await
+}
+
+/// List a vertex's neighbours
+#[utoipa::path(
+    get, path = "/v1/graphs/{graph}/vertices/{id}/neighbors", tag = "Vertices",
+    params(GraphName, IdInPath, Paging),
+    responses((status = 200, description = "Their ids, in order.", body = List<VertexId>)),
+)]
+pub(in crate::server) async fn list_neighbors(
+    State(app): State<App>,
+    NamedGraph(graph): NamedGraph,
+    Path(path): Path<IdInPath>,
+    Query(paging): Query<Paging>,
+) -> Result<Json<List<VertexId>>, Problem> {
+    neighbors(app, graph, (path.id(), paging)).await
+}
+
+/// List the neighbours of a vertex whose id a path would mangle
+#[utoipa::path(
+    get, path = "/v1/graphs/{graph}/vertex/neighbors", tag = "Vertices",
+    params(GraphName, IdAndPaging),
+    responses((status = 200, description = "Their ids, in order.", body = List<VertexId>)),
+)]
+pub(in crate::server) async fn find_neighbors(
+    State(app): State<App>,
+    NamedGraph(graph): NamedGraph,
+    Query(query): Query<IdAndPaging>,
+) -> Result<Json<List<VertexId>>, Problem> {
+    neighbors(app, graph, query.split()).await
+}
+
+async fn neighbors(
+    app: App,
+    graph: Arc<Graph>,
+    (id, paging): (VertexId, Paging),
+) -> Result<Json<List<VertexId>>, Problem> {
+    let key = Key::Neighbors(id.clone());
+    listings::page(app, graph, key, paging, move |e| e.neighbors(&id).ok_or_else(|| no_vertex(&id)))
+        .await
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub(in crate::server) struct Ends {
+    /// The vertex to start at.
+    #[param(value_type = String)]
+    from: VertexId,
+    /// The vertex to reach.
+    #[param(value_type = String)]
+    to: VertexId,
+}
+
+/// How two vertices are connected, direction ignored.
+#[derive(Serialize, ToSchema)]
+pub(in crate::server) struct Connection {
+    connected: bool,
+    /// A shortest path, ends included; null if there is none.
+    path: Option<Vec<VertexId>>,
+}
+
+/// Find a shortest path
+#[utoipa::path(
+    get, path = "/v1/graphs/{graph}/path", tag = "Vertices", params(GraphName, Ends),
+    responses((status = 200, description = "The path, if there is one.", body = At<Connection>)),
+)]
+pub(in crate::server) async fn get_path(
+    NamedGraph(graph): NamedGraph,
+    Query(Ends { from, to }): Query<Ends>,
+) -> Answer<Connection> {
+    ask(&graph, move |engine| {
+        if let Some(missing) = [&from, &to].into_iter().find(|id| engine.component(id).is_none()) {
+            return Err(no_vertex(missing));
+        }
+        let path = engine.path(&from, &to);
+        Ok(Connection { connected: path.is_some(), path })
+    })
+    .await
+}

@@ -1,0 +1,151 @@
+//! Rules, and the alerts that they raise.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::body::Body;
+use axum::extract::State;
+use axum::http::StatusCode;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::app::App;
+use super::body;
+use super::extract::{GraphName, NamedGraph, NoParams, Path, Query, bad_name};
+use super::graphs::put_status;
+use super::paging::{At, Limit, List, Paging, numeric_cursor, take_page};
+use super::problem::Problem;
+use crate::model::{Alert, Rule, check_name};
+use crate::runtime;
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Path)]
+pub(super) struct RuleName {
+    /// The rule's name, spelled like a graph's.
+    name: String,
+}
+
+/// A rule with its name.
+#[derive(Serialize, ToSchema)]
+pub(super) struct NamedRule {
+    name: String,
+    #[serde(flatten)]
+    rule: Rule,
+}
+
+impl From<(&str, &Rule)> for NamedRule {
+    fn from((name, rule): (&str, &Rule)) -> NamedRule {
+        NamedRule { name: name.into(), rule: rule.clone() }
+    }
+}
+
+/// List the rules
+#[utoipa::path(
+    get, path = "/v1/graphs/{graph}/rules", tag = "Rules", params(GraphName, Paging),
+    responses((status = 200, description = "By name.", body = List<NamedRule>)),
+)]
+pub(super) async fn list_rules(
+    NamedGraph(graph): NamedGraph,
+    Query(Paging { limit, cursor }): Query<Paging>,
+) -> Result<Json<List<NamedRule>>, Problem> {
+    let read = graph.read(move |engine| {
+        let rest = engine.rules().iter().filter(|(name, _)| Some(*name) > cursor.as_deref());
+        let (items, next) = take_page(rest.map(NamedRule::from), limit, |rule| rule.name.clone());
+        Json(List { seq: engine.seq(), items, next })
+    });
+    Ok(read.await?)
+}
+
+/// Show a rule
+#[utoipa::path(
+    get, path = "/v1/graphs/{graph}/rules/{name}", tag = "Rules", params(GraphName, RuleName),
+    responses((status = 200, description = "The rule.", body = At<NamedRule>)),
+)]
+pub(super) async fn get_rule(
+    NamedGraph(graph): NamedGraph,
+    Path(RuleName { name }): Path<RuleName>,
+    _: Query<NoParams>,
+) -> Result<Json<At<NamedRule>>, Problem> {
+    let read = graph.read(move |engine| {
+        let rule = engine.rules().iter().find(|(known, _)| *known == name);
+        let answer = rule.ok_or(runtime::Error::NoRule(name))?.into();
+        Ok(Json(At { seq: engine.seq(), answer }))
+    });
+    read.await?
+}
+
+/// Make or replace a rule
+///
+/// Replacing a rule drops its open cases without an alert.
+#[utoipa::path(
+    put, path = "/v1/graphs/{graph}/rules/{name}", tag = "Rules", params(GraphName, RuleName),
+    request_body(content = Rule, example = json!({"when": "component_size", "at_least": 5})),
+    responses(
+        (status = 201, description = "The rule is made.", body = At<NamedRule>),
+        (status = 200, description = "A rule of this name existed.", body = At<NamedRule>),
+    ),
+)]
+pub(super) async fn put_rule(
+    State(app): State<App>,
+    NamedGraph(graph): NamedGraph,
+    Path(RuleName { name }): Path<RuleName>,
+    _: Query<NoParams>,
+    body: Body,
+) -> Result<(StatusCode, Json<At<NamedRule>>), Problem> {
+    check_name("rule", &name).map_err(bad_name)?;
+    let json = body::read_document(&app, body).await?;
+    let rule = Rule::from_json(json).map_err(|error| Problem::bad_request("bad_rule", error))?;
+    let put = graph.put_rule(&name, rule.clone()).await?;
+    let answer = NamedRule { name, rule };
+    Ok((put_status(put.outcome), Json(At { seq: put.overview.seq, answer })))
+}
+
+/// Delete a rule
+#[utoipa::path(
+    delete, path = "/v1/graphs/{graph}/rules/{name}", tag = "Rules", params(GraphName, RuleName),
+    responses((status = 204, description = "The rule and its open cases are gone.")),
+)]
+pub(super) async fn delete_rule(
+    NamedGraph(graph): NamedGraph,
+    Path(RuleName { name }): Path<RuleName>,
+    _: Query<NoParams>,
+) -> Result<StatusCode, Problem> {
+    graph.delete_rule(&name).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub(super) struct AlertRange {
+    /// Begin after the alert with this id.
+    #[serde(default)]
+    after: u64,
+    /// Begin no more than this many alerts before the end.
+    last: Option<u64>,
+    #[serde(default)]
+    #[param(inline)]
+    limit: Limit,
+    /// The `next` of the page before. It overrules `after` and `last`.
+    cursor: Option<String>,
+}
+
+/// List the alerts
+#[utoipa::path(
+    get, path = "/v1/graphs/{graph}/alerts", tag = "Rules", params(GraphName, AlertRange),
+    responses((status = 200, description = "By rising id.", body = List<Alert>)),
+)]
+pub(super) async fn list_alerts(
+    NamedGraph(graph): NamedGraph,
+    Query(AlertRange { after, last, limit, cursor }): Query<AlertRange>,
+) -> Result<Json<List<Arc<Alert>>>, Problem> {
+    let cursor = numeric_cursor(cursor.as_deref())?;
+    let read = graph.read(move |engine| {
+        let rules = engine.rules();
+        let tail = last.map_or(0, |last| rules.last_alert().saturating_sub(last));
+        let alerts = rules.alerts(cursor.unwrap_or(after.max(tail)), limit.0 + 1);
+        let (items, next) = take_page(alerts, limit, |alert| alert.id.to_string());
+        Json(List { seq: engine.seq(), items, next })
+    });
+    Ok(read.await?)
+}
