@@ -27,7 +27,6 @@ impl<'a> Hashed<'a> {
 pub(super) struct Digest {
     pub(super) events: u64,
     pub(super) weight: Option<Tally>,
-    pub(super) vertices: Distinct,
     pub(super) edges: Distinct,
     pub(super) frequent: Frequent,
     pub(super) sample: Sample,
@@ -40,11 +39,8 @@ impl Digest {
         if let Some(weight) = weight {
             self.weight = Tally::join(self.weight, Tally::of(weight));
         }
-        for (id, hash) in [(src, event.src), (dst, event.dst)] {
-            if self.frequent.add(id, hash) {
-                self.vertices.add(hash);
-            }
-        }
+        self.frequent.add(src, event.src);
+        self.frequent.add(dst, event.dst);
         self.edges.add(hash::of_edge(event.src, event.dst));
         self.sample.offer(event.number, src, dst);
     }
@@ -54,7 +50,6 @@ impl Digest {
         self.frequent.merge(&other.frequent);
         self.events += other.events;
         self.weight = Tally::join(self.weight, other.weight);
-        self.vertices.merge(&other.vertices);
         self.edges.merge(&other.edges);
         self.sample.extend(other.sample.drawn());
     }
@@ -75,18 +70,16 @@ pub(super) struct Extent {
 
 impl Extent {
     pub(super) fn into_summary(self, series: &str, graph: &Stats) -> Summary {
-        let Digest { events, weight, vertices, edges, frequent, sample } = *self.digest;
+        let Digest { events, weight, edges, frequent, sample } = *self.digest;
         Summary {
             series: series.to_owned(),
             start: self.start,
             end: self.end,
             events,
             weight: weight.map(Tally::weights),
-            distinct_vertices: frequent
-                .distinct()
-                .unwrap_or_else(|| vertices.estimate().min(2 * events)),
             distinct_edges: edges.estimate().min(events),
             top_vertices: frequent.top(),
+            distinct_vertices: frequent.into_distinct(),
             sample: sample.into_edges(),
             graph: *graph,
         }

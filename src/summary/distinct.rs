@@ -2,7 +2,7 @@
 //!
 //! Invariant: the estimate depends on the set of hashes alone, not on their order or on merging.
 
-use datasketches::hll::{HllSketch, HllType, HllUnion};
+use datasketches::hll::{Coupon, HllSketch, HllType, HllUnion};
 
 use crate::model::Invalid;
 
@@ -22,6 +22,10 @@ impl Distinct {
     #[inline]
     pub(super) fn add(&mut self, hash: u64) {
         self.0.update(hash.to_le());
+    }
+
+    pub(super) fn extend(&mut self, hashes: impl Iterator<Item = u64>) {
+        self.0.update_with_coupons(hashes.map(|hash| Coupon::from_value(hash.to_le())));
     }
 
     pub(super) fn merge(&mut self, other: &Distinct) {

@@ -1,8 +1,8 @@
-//! Finds the vertices seen most often, by lossy counting.
+//! Counts vertices: the most frequent by lossy counting, and how many there are in all.
 //!
 //! Invariants, kept by adding, pruning and merging alike:
 //! - a vertex with a counter was seen between `count` and `count + error` times;
-//! - a vertex without one was seen at most `floor` times;
+//! - a vertex without one was seen at most `floor` times, and is in `forgotten` if at all;
 //! - `error <= floor <= seen / 1000`.
 //!
 //! Pruning waits until the table is full and then cuts no deeper than it must, so a window of up
@@ -13,8 +13,9 @@ use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
 
+use super::distinct::Distinct;
 use super::hash;
-use crate::model::{TopVertex, VertexId};
+use crate::model::{IdView, Invalid, TopVertex, VertexId};
 
 /// One end in this many may go uncounted.
 const ENDS_PER_ERROR: u64 = 1000;
@@ -50,24 +51,27 @@ pub(super) struct Frequent {
     floor: u64,
     /// How many counters the last pruning left.
     kept: usize,
+    /// Filled while pruning, which is cheaper than at every event and spares small windows.
+    forgotten: Distinct,
 }
 
 impl Frequent {
-    /// Counts one edge end. Returns false if the vertex is known to have been seen before.
+    /// Counts one edge end.
     #[inline]
-    pub(super) fn add(&mut self, id: &VertexId, hash: u64) -> bool {
+    pub(super) fn add(&mut self, id: &VertexId, hash: u64) {
         if self.is_full() {
             self.prune();
         }
         self.seen += 1;
         match self.find(id, hash) {
-            Ok(at) => {
-                self.counters[at].count += 1;
-                false
-            }
+            Ok(at) => self.counters[at].count += 1,
             Err(free) => {
-                self.insert(free, Counter { hash, count: 1, error: self.floor, id: id.clone() });
-                true
+                let counter = |id| Counter { hash, count: 1, error: self.floor, id };
+                // Cloning an integer id goes by way of the stack, which stalls the processor.
+                match id.view() {
+                    IdView::Int(number) => self.insert(free, counter(number.into())),
+                    IdView::Text(_) => self.insert(free, counter(id.clone())),
+                }
             }
         }
     }
@@ -92,6 +96,9 @@ impl Frequent {
         }
         self.seen += other.seen;
         self.floor += other.floor;
+        if other.floor > 0 {
+            self.forgotten.merge(&other.forgotten);
+        }
     }
 
     /// Brings a merged table back to its usual size.
@@ -102,9 +109,13 @@ impl Frequent {
         }
     }
 
-    /// The exact number of vertices, if none has been forgotten.
-    pub(super) fn distinct(&self) -> Option<u64> {
-        (self.floor == 0).then_some(self.counters.len() as u64)
+    /// The number of vertices; exact if none has been forgotten.
+    pub(super) fn into_distinct(mut self) -> u64 {
+        if self.floor == 0 {
+            return self.counters.len() as u64;
+        }
+        self.forgotten.extend(self.counters.iter().map(|counter| counter.hash));
+        self.forgotten.estimate().min(self.seen)
     }
 
     /// The highest counts, ties in the order of ids.
@@ -127,7 +138,7 @@ impl Frequent {
     }
 
     /// The vertex's position in `counters`, or else its free place in `index`.
-    #[inline]
+    #[inline(always)]
     fn find(&self, id: &VertexId, hash: u64) -> Result<usize, usize> {
         let is_it = |counter: &Counter| counter.hash == hash && counter.id == *id;
         if self.index.is_empty() {
@@ -144,7 +155,7 @@ impl Frequent {
         Err(place)
     }
 
-    #[inline]
+    #[inline(always)]
     fn insert(&mut self, free: usize, counter: Counter) {
         self.counters.push(counter);
         let len = self.counters.len();
@@ -180,6 +191,8 @@ impl Frequent {
             None => lowest,
         };
         let floor = wanted.min(allowed);
+        let dropped = self.counters.iter().filter(|counter| counter.at_most() <= floor);
+        self.forgotten.extend(dropped.map(|counter| counter.hash));
         self.counters.retain(|counter| counter.at_most() > floor);
         self.floor = floor;
         self.kept = self.counters.len();
@@ -188,21 +201,29 @@ impl Frequent {
 
     pub(super) fn save(&self) -> SavedFrequent {
         let counters = self.counters.iter().map(|it| (it.id.clone(), it.count, it.error)).collect();
-        SavedFrequent { counters, seen: self.seen, floor: self.floor, kept: self.kept }
+        SavedFrequent {
+            counters,
+            seen: self.seen,
+            floor: self.floor,
+            kept: self.kept,
+            forgotten: self.forgotten.to_bytes(),
+        }
     }
 
-    pub(super) fn restore(saved: SavedFrequent) -> Frequent {
-        let SavedFrequent { counters, seen, floor, kept } = saved;
+    pub(super) fn restore(saved: SavedFrequent) -> Result<Frequent, Invalid> {
+        let SavedFrequent { counters, seen, floor, kept, forgotten } = saved;
+        let forgotten = Distinct::from_bytes(&forgotten)?;
         let counters: Vec<Counter> = counters
             .into_iter()
             .map(|(id, count, error)| Counter { hash: hash::of_id(&id), count, error, id })
             .collect();
         let len = counters.len();
-        let mut frequent = Frequent { counters, seen, floor, kept, ..Frequent::default() };
+        let mut frequent =
+            Frequent { counters, seen, floor, kept, forgotten, ..Frequent::default() };
         if len > UNINDEXED {
             frequent.reindex((len * 4).next_power_of_two());
         }
-        frequent
+        Ok(frequent)
     }
 }
 
@@ -214,4 +235,5 @@ pub(super) struct SavedFrequent {
     seen: u64,
     floor: u64,
     kept: usize,
+    forgotten: Vec<u8>,
 }

@@ -46,7 +46,6 @@ enum SavedOpen {
 struct SavedDigest {
     events: u64,
     weight: Option<Tally>,
-    vertices: Vec<u8>,
     edges: Vec<u8>,
     frequent: SavedFrequent,
     sample: Vec<Drawn>,
@@ -67,11 +66,10 @@ impl Shared {
 
 impl Serialize for Shared {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Digest { events, weight, vertices, edges, frequent, sample } = &*self.0;
+        let Digest { events, weight, edges, frequent, sample } = &*self.0;
         let saved = SavedDigest {
             events: *events,
             weight: *weight,
-            vertices: vertices.to_bytes(),
             edges: edges.to_bytes(),
             frequent: frequent.save(),
             sample: sample.drawn().to_vec(),
@@ -88,9 +86,8 @@ impl<'de> Deserialize<'de> for Shared {
         Ok(Shared(Arc::new(Digest {
             events: saved.events,
             weight: saved.weight,
-            vertices: Distinct::from_bytes(&saved.vertices).map_err(de::Error::custom)?,
             edges: Distinct::from_bytes(&saved.edges).map_err(de::Error::custom)?,
-            frequent: Frequent::restore(saved.frequent),
+            frequent: Frequent::restore(saved.frequent).map_err(de::Error::custom)?,
             sample,
         })))
     }
