@@ -13,6 +13,7 @@ mod ingest;
 mod listen;
 mod metrics;
 mod openapi;
+mod page;
 mod paging;
 mod problem;
 mod query;

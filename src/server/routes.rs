@@ -53,6 +53,7 @@ pub(super) fn router(app: App) -> Router {
     let mut router = Router::new()
         .merge(api)
         .merge(openapi::routes(description))
+        .merge(super::page::routes())
         .fallback(async |uri: Uri| Problem::no_route(&uri))
         .method_not_allowed_fallback(no_such_method)
         .layer(CatchPanicLayer::custom(|_| Problem::internal().into_response()))

@@ -1,0 +1,239 @@
+/** @file Paints one frame. It reads the scene and changes nothing. */
+
+import "../../vendor/d3.js";
+import { colour } from "../theme.js";
+
+/** @import {Dot, Scene} from "../scene/scene.js" */
+/** @import {Camera} from "./camera.js" */
+
+/**
+ * @typedef {object} Frame
+ * @property {CanvasRenderingContext2D} context In CSS pixels.
+ * @property {Scene} scene
+ * @property {Camera} camera
+ * @property {number} now
+ * @property {boolean} still No animation.
+ * @property {boolean} bySide
+ * @property {Set<Dot> | undefined} focus All else is dimmed.
+ * @property {Dot[]} picked Selected, or under the pointer.
+ * @property {Dot[]} path
+ * @property {Dot[][]} cycles
+ * @property {{rule: string, dots: Dot[]}[]} alerted
+ */
+
+export const MARK_MS = 1800;
+export const BIRTH_MS = 400;
+const DIMMED = 0.22;
+const TURN = 2 * Math.PI;
+
+/** @param {Frame} frame */
+export function paint(frame) {
+  const { context, camera } = frame;
+  context.clearRect(0, 0, camera.width, camera.height);
+  context.lineCap = "butt";
+  context.lineJoin = "round";
+  paintAlerts(frame);
+  paintLinks(frame);
+  for (const cycle of frame.cycles) trace(frame, cycle, colour("alarm"), true);
+  trace(frame, frame.path, colour("text"), false);
+  paintDots(frame);
+  paintMarks(frame);
+  context.globalAlpha = 1;
+}
+
+/**
+ * @param {Frame} frame
+ * @param {Dot} dot
+ */
+function inkOf({ bySide }, { vertex, side, group }) {
+  if (vertex.hub) return "text";
+  if (bySide) return side === null ? "faint" : `hue-${side}`;
+  return `hue-${group?.hue}`;
+}
+
+/**
+ * @param {Frame} frame
+ * @param {[Dot, Dot][]} links
+ * @param {string} ink
+ * @param {number} alpha
+ * @param {number} width
+ */
+function strokeLinks({ context, camera: { view } }, links, ink, alpha, width) {
+  context.strokeStyle = colour(ink);
+  context.globalAlpha = alpha;
+  context.lineWidth = width;
+  // Software rasterisers take far longer over one path of crossing lines than over many short ones.
+  for (const [a, b] of links) {
+    context.beginPath();
+    if (a === b) {
+      context.arc(view.applyX(a.x), view.applyY(a.y) - 6 * view.k, 6 * view.k, 0, TURN);
+    } else {
+      context.moveTo(view.applyX(a.x), view.applyY(a.y));
+      context.lineTo(view.applyX(b.x), view.applyY(b.y));
+    }
+    context.stroke();
+  }
+}
+
+/** @param {Frame} frame */
+function paintLinks(frame) {
+  const { scene, camera, focus, picked, bySide } = frame;
+  const crowded = scene.links.length > 2500;
+  // Lines up to one device pixel wide take a much faster route through the rasteriser.
+  const hairline = 1 / devicePixelRatio;
+  const width = crowded ? hairline : Math.min(1.4, Math.max(0.8, camera.view.k));
+  const thinning = Math.min(1, (1800 / scene.links.length) ** 0.7 * Math.max(1, camera.view.k));
+  const alpha = Math.min(0.55, 0.55 * thinning * (crowded ? devicePixelRatio : 1));
+
+  const hubAlpha = Math.min(0.25, 2.2 / Math.sqrt(scene.hubLinks.length + 1));
+  strokeLinks(frame, scene.hubLinks, "faint", hubAlpha * (focus ? 0.5 : 1), hairline);
+  const layers = Map.groupBy(scene.links, ([a, b]) => !focus || (focus.has(a) && focus.has(b)));
+  for (const [lit, layer] of layers) {
+    for (const [ink, links] of Map.groupBy(layer, ([a]) => (bySide ? "faint" : inkOf(frame, a)))) {
+      strokeLinks(frame, links, ink, alpha * (lit ? 1 : DIMMED), width);
+    }
+  }
+  for (const dot of picked) {
+    const own = (dot.vertex.hub ? [] : scene.links).concat(scene.hubLinks).filter((link) => link.includes(dot));
+    strokeLinks(frame, own, "text", own.length > 60 ? 0.25 : 0.5, Math.min(width, 1));
+  }
+}
+
+/**
+ * @param {Frame} frame
+ * @param {Dot[]} dots
+ * @param {string} ink
+ * @param {boolean} closed
+ */
+function trace({ context, camera, focus }, dots, ink, closed) {
+  if (dots.length === 0) return;
+  const { view } = camera;
+  context.beginPath();
+  if (closed && dots.length === 1) {
+    context.arc(view.applyX(dots[0].x), view.applyY(dots[0].y) - 6 * view.k, 6 * view.k, 0, TURN);
+  } else {
+    for (const { x, y } of dots) context.lineTo(view.applyX(x), view.applyY(y));
+  }
+  if (closed) context.closePath();
+  context.globalAlpha = !focus || focus.has(dots[0]) ? 1 : DIMMED;
+  context.strokeStyle = ink;
+  context.lineWidth = Math.min(3, 1.4 + view.k);
+  context.stroke();
+}
+
+/** @param {Frame} frame */
+function paintDots(frame) {
+  const { context, scene, camera, focus, now, still } = frame;
+  const ground = colour("ground");
+  // The largest go last, to lie on top.
+  for (const dot of [...scene.dots.values()].reverse()) {
+    const x = camera.view.applyX(dot.x);
+    const y = camera.view.applyY(dot.y);
+    const radius = camera.radiusOf(dot) * (still ? 1 : d3.easeCubicOut(Math.min(1, (now - dot.born) / BIRTH_MS)));
+    if (!(radius > 0 && x > -50 && y > -50 && x < camera.width + 50 && y < camera.height + 50)) continue;
+    const ink = colour(inkOf(frame, dot));
+    const alpha = !focus || focus.has(dot) ? 1 : DIMMED;
+    if (radius > 3) disc(context, x, y, radius + (dot.vertex.hub ? 3 : 0.8), ground, 1);
+    if (dot.vertex.hub) {
+      diamond(context, x, y, radius * 1.1, ink, alpha);
+    } else {
+      disc(context, x, y, radius, ink, alpha);
+      if (dot.side === 1 && radius > 1.8) disc(context, x, y, radius - Math.max(1, radius * 0.32), ground, 1);
+    }
+  }
+  for (const dot of frame.picked) ring(frame, dot, 3.5, colour("text"), 1);
+}
+
+/**
+ * @param {CanvasRenderingContext2D} context
+ * @param {number} x
+ * @param {number} y
+ * @param {number} radius
+ * @param {string} ink
+ * @param {number} alpha
+ */
+function disc(context, x, y, radius, ink, alpha) {
+  context.fillStyle = ink;
+  context.globalAlpha = alpha;
+  context.beginPath();
+  context.arc(x, y, radius, 0, TURN);
+  context.fill();
+}
+
+/** @type {typeof disc} */
+function diamond(context, x, y, radius, ink, alpha) {
+  context.fillStyle = ink;
+  context.globalAlpha = alpha;
+  context.beginPath();
+  context.moveTo(x, y - radius);
+  context.lineTo(x + radius, y);
+  context.lineTo(x, y + radius);
+  context.lineTo(x - radius, y);
+  context.fill();
+}
+
+/**
+ * @param {Frame} frame
+ * @param {Dot} dot
+ * @param {number} gap From the dot's rim.
+ * @param {string} ink
+ * @param {number} alpha
+ */
+function ring({ context, camera }, dot, gap, ink, alpha) {
+  context.strokeStyle = ink;
+  context.globalAlpha = alpha;
+  context.lineWidth = 1.5;
+  context.beginPath();
+  context.arc(camera.view.applyX(dot.x), camera.view.applyY(dot.y), camera.radiusOf(dot) + gap, 0, TURN);
+  context.stroke();
+}
+
+/**
+ * A merge sends out a solid ripple, and a split a dashed one.
+ * @param {Frame} frame
+ */
+function paintMarks(frame) {
+  const { context, scene, now, still } = frame;
+  for (const { kind, dots, at } of scene.marks) {
+    const age = Math.max(0, now - at) / MARK_MS;
+    if (age >= 1) continue;
+    context.setLineDash(kind === "split" ? [3, 3] : []);
+    const gap = still ? 8 : 3 + 16 * d3.easeCubicOut(age);
+    for (const dot of dots.slice(0, 8)) ring(frame, dot, gap, colour("text"), still ? 0.6 : 0.7 * (1 - age));
+  }
+  context.setLineDash([]);
+}
+
+/**
+ * A soft outline around each match of a rule.
+ * @param {Frame} frame
+ */
+function paintAlerts({ context, camera, alerted, focus }) {
+  context.fillStyle = context.strokeStyle = colour("alarm");
+  context.lineWidth = 1;
+  const curve = d3.line().curve(d3.curveCatmullRomClosed).context(context);
+  for (const { dots } of alerted) {
+    const hull = d3.polygonHull(dots.flatMap((dot) => halo(camera, dot)));
+    if (!hull) continue;
+    const strength = !focus || focus.has(dots[0]) ? 1 : DIMMED;
+    context.beginPath();
+    curve(hull);
+    context.globalAlpha = 0.08 * strength;
+    context.fill();
+    context.globalAlpha = 0.5 * strength;
+    context.stroke();
+  }
+}
+
+/**
+ * Points on a circle around the dot.
+ * @param {Camera} camera
+ * @param {Dot} dot
+ * @returns {[number, number][]}
+ */
+function halo(camera, dot) {
+  if (Number.isNaN(dot.x)) return [];
+  const [x, y] = camera.view.apply([dot.x, dot.y]);
+  const radius = camera.radiusOf(dot) + 7;
+  return d3.range(0, TURN, TURN / 12).map((angle) => [x + radius * Math.cos(angle), y + radius * Math.sin(angle)]);
+}
