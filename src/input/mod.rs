@@ -1,125 +1,151 @@
 //! Bytes to events: one incremental reader for every way in.
-#![allow(unused)]
-use crate::model::*;
+//!
+//! Bytes pass through `gzip`, `charset` and `text`, which hands records to `json` or `table`.
+//! Both build their events through `sink`.
+//!
+//! Invariant: the events, and the line of a bad record, do not depend on how the input is cut into
+//! chunks. Only [`Reader::flush`] can make a guess rest on fewer rows.
 
-/// The input parameters (`src`, `dst`, `format`, `on_error`, ...), checked.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Params;
-impl Params {
-    /// An unknown name is refused.
-    pub(crate) fn from_pairs<'a>(
-        pairs: impl IntoIterator<Item = (&'a str, &'a str)>,
-    ) -> Result<Params, Invalid> {
-        todo!()
-    }
-}
+mod charset;
+mod context;
+mod digits;
+mod error;
+mod gzip;
+mod json;
+mod names;
+mod params;
+mod report;
+mod sink;
+mod table;
+#[cfg(test)]
+mod tests;
+mod text;
+mod time;
+mod weight;
 
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Limits {
-    pub(crate) record_bytes: usize,
-    pub(crate) id_bytes: usize,
-    pub(crate) attrs_bytes: usize,
-    pub(crate) json_depth: usize,
-}
-impl Default for Limits {
-    fn default() -> Self {
-        Limits { record_bytes: 1 << 20, id_bytes: 1024, attrs_bytes: 16 << 10, json_depth: 32 }
-    }
-}
+pub(crate) use context::{Context, Limits};
+pub(crate) use error::InputError;
+pub(crate) use params::{PARAMETERS, Params};
+pub(crate) use report::{BadRecord, ReadAs, Report};
 
-/// What the graph demands of its input.
-#[derive(Clone, Debug)]
-pub(crate) struct Context {
-    pub(crate) time_unit: TimeUnit,
-    /// Later times are refused (`max_future`).
-    pub(crate) latest: Time,
-    /// On the wall clock `watermark` events are refused. If none, the reader follows `Clock::chosen_by`.
-    pub(crate) clock: Option<Clock>,
-    pub(crate) time_window: bool,
-    pub(crate) limits: Limits,
-    /// The most bytes after unpacking; none for a stream.
-    pub(crate) max_bytes: Option<u64>,
-}
-impl Context {
-    /// Default limits and no `max_bytes`.
-    pub(crate) fn new(settings: &Settings, now: Time) -> Context {
-        todo!()
-    }
-}
+use crate::model::{Event, Time};
+use charset::Charset;
+use gzip::Gzip;
+use sink::Sink;
+use text::Text;
 
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{detail}")]
-pub(crate) struct InputError {
-    pub(crate) code: &'static str,
-    pub(crate) too_large: bool,
-    pub(crate) line: Option<u64>,
-    pub(crate) detail: String,
-}
-#[derive(Clone, Debug, serde::Serialize, serde::Deserialize, utoipa::ToSchema)]
-pub(crate) struct BadRecord {
-    pub(crate) line: u64,
-    pub(crate) detail: String,
-}
-#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize, utoipa::ToSchema)]
-pub(crate) struct ReadAs {
-    pub(crate) format: String,
-}
-/// The reader's share of a receipt.
-#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize, utoipa::ToSchema)]
-pub(crate) struct Report {
-    pub(crate) skipped: u64,
-    pub(crate) errors: Vec<BadRecord>,
-    pub(crate) warnings: Vec<String>,
-    pub(crate) read_as: ReadAs,
-}
-impl Report {
-    /// Adds the warning about unsorted input if most events were late.
-    pub(crate) fn note_late(&mut self, accepted: u64, late: u64) {
-        todo!()
-    }
+/// About the most unpacked text that one call of [`Reader::push`] reads.
+const STEP: usize = 2 << 20;
+
+/// Reads one body, file or message. After an error it has nothing more to give.
+pub(crate) struct Reader {
+    gzip: Option<Box<Gzip>>,
+    charset: Charset,
+    text: Text,
+    sink: Sink,
+    begun: bool,
+    unpacked: u64,
 }
 
-pub(crate) struct Reader;
 impl Reader {
+    /// Allocates nothing.
     pub(crate) fn new(params: Params, context: Context) -> Reader {
-        todo!()
+        Reader {
+            gzip: None,
+            charset: Charset::new(params.charset),
+            text: Text::default(),
+            sink: Sink::new(params, context),
+            begun: false,
+            unpacked: 0,
+        }
     }
+
     /// A long stream renews `Context::latest` as the clock moves.
     pub(crate) fn set_latest(&mut self, latest: Time) {
-        todo!()
+        self.sink.context.latest = latest;
     }
-    /// Reads the front of `bytes`, appends the events of complete records, and returns how many bytes it took.
-    /// It stops early after a few MiB of unpacked text, so a gzip bomb cannot fill memory: call again with the rest.
-    /// On an error, `events` has everything before the bad record.
+
+    /// Reads the front of `bytes`, appends the events of complete records, and returns how many
+    /// bytes it took. It stops after about 2 MiB of unpacked text, so that a gzip bomb cannot fill
+    /// memory: call again with the rest. On an error, `events` has all before the bad record.
     pub(crate) fn push(
         &mut self,
         bytes: &[u8],
         events: &mut Vec<Event>,
     ) -> Result<usize, InputError> {
-        todo!()
+        self.take(bytes, STEP, events)
     }
-    /// The source has paused: guess the format from the complete lines held back so far, and give their events.
+
+    /// The source has paused: guesses the format from the complete lines held back so far, and
+    /// gives their events.
     pub(crate) fn flush(&mut self, events: &mut Vec<Event>) -> Result<(), InputError> {
-        todo!()
+        self.text.flush(&mut self.sink, events)
     }
+
     /// The input has ended properly. A broken connection never calls this.
     pub(crate) fn finish(&mut self, events: &mut Vec<Event>) -> Result<(), InputError> {
-        todo!()
+        if let Some(gzip) = &mut self.gzip {
+            gzip.finish().map_err(|error| error.at(self.next_line()))?;
+        }
+        let rest = self.charset.decode(&[], true)?;
+        self.text.push(&rest, &mut self.sink, events)?;
+        self.text.finish(&mut self.sink, events)
     }
+
     /// The first line whose events have not been given out: where to resume.
     pub(crate) fn next_line(&self) -> u64 {
-        todo!()
+        self.sink.line() + u64::from(self.text.line_is_given(&self.sink))
     }
+
     pub(crate) fn report(&self) -> Report {
-        todo!()
+        let mut report = self.sink.report.clone();
+        report.read_as.gzip = self.gzip.is_some();
+        report.read_as.charset = self.charset.name().map(str::to_ascii_lowercase);
+        self.text.describe(&mut report);
+        report
+    }
+
+    fn take(
+        &mut self,
+        bytes: &[u8],
+        step: usize,
+        events: &mut Vec<Event>,
+    ) -> Result<usize, InputError> {
+        if !self.begun && !bytes.is_empty() {
+            self.begun = true;
+            self.gzip = Gzip::begins(bytes).then(|| Box::new(Gzip::new()));
+        }
+        let line = self.next_line();
+        let (taken, plain) = match &mut self.gzip {
+            Some(gzip) => gzip.unpack(bytes, step).map_err(|error| error.at(line))?,
+            None => (bytes.len().min(step), &bytes[..bytes.len().min(step)]),
+        };
+        self.unpacked += plain.len() as u64;
+        if let Some(max) = self.sink.context.max_bytes.filter(|max| self.unpacked > *max) {
+            return Err(InputError::too_large(format!(
+                "the batch is over {max} bytes once unpacked; send it in parts, or to /stream"
+            )));
+        }
+        let text = self.charset.decode(plain, false)?;
+        self.text.push(&text, &mut self.sink, events)?;
+        Ok(taken)
     }
 }
 
 /// Reads a whole batch.
 pub(crate) fn read_all(
-    bytes: &[u8],
+    mut bytes: &[u8],
     params: Params,
     context: Context,
 ) -> Result<(Vec<Event>, Report), InputError> {
-    todo!()
+    // In one step, a batch past the limit is refused before its events take memory.
+    let step = context.max_bytes.and_then(|max| usize::try_from(max).ok());
+    let step = step.map_or(STEP, |max| max.saturating_add(1));
+    let mut reader = Reader::new(params, context);
+    let mut events = Vec::new();
+    while !bytes.is_empty() {
+        bytes = &bytes[reader.take(bytes, step, &mut events)?..];
+    }
+    reader.finish(&mut events)?;
+    Ok((events, reader.report()))
 }

@@ -1,0 +1,60 @@
+//! Finds where a JSON object ends, looking at each byte once however the input is cut.
+
+#[derive(Default)]
+pub(super) struct Frame {
+    scanned: usize,
+    depth: usize,
+    deepest: usize,
+    in_string: bool,
+    escaped: bool,
+    /// The last byte outside a string that is not blank.
+    previous: u8,
+}
+
+pub(super) enum Framed {
+    /// The brackets balance, which does not make it valid.
+    Whole {
+        length: usize,
+        depth: usize,
+    },
+    Open,
+    /// A line ends inside a string, or another object begins where no value can.
+    Broken,
+}
+
+impl Frame {
+    pub(super) fn is_begun(&self) -> bool {
+        self.scanned > 0
+    }
+
+    /// Scans `bytes`, which begin with a brace and with all that was open at the last call.
+    pub(super) fn scan(&mut self, bytes: &[u8]) -> Framed {
+        for (at, &byte) in bytes.iter().enumerate().skip(self.scanned) {
+            match byte {
+                b'\n' | b'\r' if self.in_string => return Framed::Broken,
+                _ if self.escaped => self.escaped = false,
+                b'\\' if self.in_string => self.escaped = true,
+                b'"' => (self.in_string, self.previous) = (!self.in_string, byte),
+                _ if self.in_string || byte.is_ascii_whitespace() => {}
+                b'{' if !self.awaits_value() => return Framed::Broken,
+                b'{' | b'[' => {
+                    (self.depth, self.previous) = (self.depth + 1, byte);
+                    self.deepest = self.deepest.max(self.depth);
+                }
+                b'}' | b']' if self.depth == 1 => {
+                    return Framed::Whole { length: at + 1, depth: std::mem::take(self).deepest };
+                }
+                b'}' | b']' => (self.depth, self.previous) = (self.depth - 1, byte),
+                _ => self.previous = byte,
+            }
+        }
+        self.scanned = bytes.len();
+        Framed::Open
+    }
+
+    fn awaits_value(&self) -> bool {
+        self.depth == 0
+            || matches!(self.previous, b':' | b'[')
+            || (self.previous == b',' && self.depth > 1)
+    }
+}

@@ -1,0 +1,203 @@
+//! Finds the objects in JSON input: alone, one to a line, run together, or in arrays.
+
+mod fast;
+mod frame;
+mod object;
+
+use super::digits::valid_front;
+use super::error::shown;
+use super::sink::Sink;
+use super::text::{Next, is_fence, line_length};
+use super::{InputError, Params};
+use crate::model::Event;
+use frame::{Frame, Framed};
+use object::Keys;
+
+pub(super) struct Json {
+    plain: bool,
+    keys: Keys,
+    frame: Frame,
+    in_array: bool,
+    /// The rest of the current line belongs to a record that was skipped.
+    dropping: bool,
+    /// The line on which the last record ended.
+    given_line: u64,
+}
+
+impl Json {
+    pub(super) fn new(params: &Params) -> Json {
+        Json {
+            plain: params.is_plain(),
+            keys: Keys::default(),
+            frame: Frame::default(),
+            in_array: false,
+            dropping: false,
+            given_line: 0,
+        }
+    }
+
+    pub(super) fn gave(&self, line: u64) -> bool {
+        self.given_line == line
+    }
+
+    /// Reads the complete records at the front of `bytes`, and returns their length.
+    pub(super) fn read(
+        &mut self,
+        bytes: &[u8],
+        next: Next,
+        sink: &mut Sink,
+        events: &mut Vec<Event>,
+    ) -> Result<usize, InputError> {
+        // A long record in small chunks should not be checked again with each.
+        let valid =
+            if self.frame.is_begun() && bytes.len() > 4096 { "" } else { valid_front(bytes) };
+        let mut at = 0;
+        loop {
+            if self.plain && !self.dropping && !self.frame.is_begun() {
+                let before = events.len();
+                let (length, lines) = fast::read(valid.get(at..).unwrap_or(""), sink, events);
+                if length > 0 {
+                    at += length;
+                    sink.lines.pass_counted(lines, bytes[at - 1]);
+                    sink.choose_clock(&events[before..]);
+                    self.given_line = sink.line() - u64::from(bytes[at - 1] == b'\n');
+                }
+            }
+            let rest = &bytes[at..];
+            let Some(length) = self.step(rest, next, sink, events)? else { return Ok(at) };
+            sink.lines.pass(&rest[..length]);
+            if rest[..length].ends_with(b"}") {
+                self.given_line = sink.line();
+            }
+            at += length;
+        }
+    }
+
+    pub(super) fn finish(&mut self, sink: &mut Sink) -> Result<(), InputError> {
+        if self.in_array {
+            sink.reject(bad_json("the array is never closed; the input may be cut short"))?;
+        }
+        self.keys.warn(sink);
+        Ok(())
+    }
+
+    /// Reads one record or what stands between two. None if that has not all arrived.
+    fn step(
+        &mut self,
+        bytes: &[u8],
+        next: Next,
+        sink: &mut Sink,
+        events: &mut Vec<Event>,
+    ) -> Result<Option<usize>, InputError> {
+        let Some(first) = bytes.first() else { return Ok(None) };
+        if self.dropping {
+            let length = line_length(bytes);
+            self.dropping = length.is_none();
+            return Ok(length.or(Some(bytes.len())));
+        }
+        match first {
+            b'{' => return self.record(bytes, next, sink, events),
+            b' ' | b'\t' | b'\n' | b'\r' | b',' => {}
+            b'[' if !self.in_array => self.in_array = true,
+            b']' if self.in_array => self.in_array = false,
+            // Files that were joined keep their byte-order marks.
+            _ if bytes.starts_with("\u{feff}".as_bytes()) => return Ok(Some(3)),
+            _ => return self.stray(bytes, next, sink),
+        }
+        Ok(Some(1))
+    }
+
+    fn record(
+        &mut self,
+        bytes: &[u8],
+        next: Next,
+        sink: &mut Sink,
+        events: &mut Vec<Event>,
+    ) -> Result<Option<usize>, InputError> {
+        let limits = sink.context.limits;
+        let window = &bytes[..bytes.len().min(limits.record_bytes)];
+        let error = match self.frame.scan(window) {
+            Framed::Whole { length, depth } => {
+                let before = events.len();
+                let outcome = if depth > limits.json_depth {
+                    Err(bad_json(format!(
+                        "the record is nested over {} deep; flatten it",
+                        limits.json_depth
+                    )))
+                } else {
+                    self.keys.read(&bytes[..length], sink, events)
+                };
+                sink.settle(outcome, events, before)?;
+                return Ok(Some(length));
+            }
+            Framed::Broken => unclosed(),
+            Framed::Open if bytes.len() > window.len() => InputError::long_record(window.len()),
+            Framed::Open if next == Next::End => unclosed(),
+            Framed::Open if next == Next::Pause && is_past_repair(window) => unclosed(),
+            Framed::Open => return Ok(None),
+        };
+        self.frame = Frame::default();
+        self.drop_line(error, sink)
+    }
+
+    /// Deals with text where a record should begin.
+    fn stray(
+        &mut self,
+        bytes: &[u8],
+        next: Next,
+        sink: &mut Sink,
+    ) -> Result<Option<usize>, InputError> {
+        const ENOUGH: usize = 256;
+        let front = &bytes[..bytes.len().min(ENOUGH)];
+        let length = line_length(front);
+        if length.is_none() && front.len() < ENOUGH && next != Next::End {
+            return Ok(None);
+        }
+        let line = front[..length.unwrap_or(front.len())].trim_ascii();
+        if !self.in_array && (is_fence(line) || line.starts_with(b"// ") || line.starts_with(b"# "))
+        {
+            self.dropping = true;
+            return Ok(Some(0));
+        }
+        if self.in_array && line.starts_with(b"null") {
+            sink.reject(InputError::bad_record("null is not a record; leave it out"))?;
+            return Ok(Some(4));
+        }
+        let error = bad_json(format!(
+            "{} stands where a JSON object should begin; write each record as \
+             {{\"src\":\"a\",\"dst\":\"b\"}}, or give format=table",
+            shown(&String::from_utf8_lossy(line))
+        ));
+        self.drop_line(error, sink)
+    }
+
+    /// Rejects a record whose end is unknown. Only outside an array is the next line a fresh start.
+    fn drop_line(
+        &mut self,
+        error: InputError,
+        sink: &mut Sink,
+    ) -> Result<Option<usize>, InputError> {
+        self.given_line = 0;
+        if self.in_array {
+            return Err(error.at(sink.line()));
+        }
+        sink.reject(error)?;
+        self.dropping = true;
+        Ok(Some(0))
+    }
+}
+
+fn bad_json(detail: impl Into<String>) -> InputError {
+    InputError::new("bad_json", detail)
+}
+
+fn unclosed() -> InputError {
+    bad_json("the JSON object is cut short or broken; check its quotes, commas and braces")
+}
+
+/// Whether complete lines cannot be the start of any object, so that waiting is of no use.
+fn is_past_repair(lines: &[u8]) -> bool {
+    lines.ends_with(b"\n")
+        && serde_json::from_slice::<serde::de::IgnoredAny>(lines)
+            .is_err_and(|error| !error.is_eof())
+}

@@ -1,0 +1,190 @@
+//! Where the fields of a record become events: the checks that JSON and tables share, the count of
+//! lines, and what happens to a bad record.
+
+use super::error::shown;
+use super::{Context, InputError, Params, Report, time};
+use crate::model::{Clock, Event, Time, VertexId};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) enum Op {
+    #[default]
+    AddEdge,
+    RemoveEdge,
+    AddVertex,
+    RemoveVertex,
+    Watermark,
+}
+
+impl Op {
+    #[inline]
+    pub(super) fn exact(text: &str) -> Option<Op> {
+        Some(match text {
+            "add_edge" | "add" | "+" | "+1" | "1" => Op::AddEdge,
+            "remove_edge" | "remove" | "delete" | "-" | "-1" => Op::RemoveEdge,
+            "add_vertex" => Op::AddVertex,
+            "remove_vertex" => Op::RemoveVertex,
+            "watermark" => Op::Watermark,
+            _ => return None,
+        })
+    }
+
+    pub(super) fn parse(text: &str) -> Result<Op, InputError> {
+        let loosely = || Op::exact(&text.trim().to_ascii_lowercase().replace('−', "-"));
+        Op::exact(text).or_else(loosely).ok_or_else(|| {
+            InputError::bad_record(format!(
+                "{} is not an op; use add_edge (or add, +), remove_edge (or remove, delete, -), \
+                 add_vertex, remove_vertex or watermark, or read no ops with op=none",
+                shown(text)
+            ))
+        })
+    }
+
+    /// The event of an op on an edge.
+    #[inline]
+    pub(super) fn edge(
+        self,
+        src: VertexId,
+        dst: VertexId,
+        time: Option<Time>,
+        weight: Option<f64>,
+    ) -> Event {
+        match self {
+            Op::RemoveEdge => Event::RemoveEdge { src, dst, time },
+            _ => Event::AddEdge { src, dst, time, weight },
+        }
+    }
+
+    pub(super) fn is_on_edge(self) -> bool {
+        matches!(self, Op::AddEdge | Op::RemoveEdge)
+    }
+}
+
+/// Counts lines that end in LF, CRLF or CR, even if a CRLF arrives in two parts.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Lines {
+    ended: u64,
+    after_cr: bool,
+}
+
+impl Lines {
+    pub(super) fn current(self) -> u64 {
+        self.ended + 1
+    }
+
+    pub(super) fn pass(&mut self, bytes: &[u8]) {
+        for at in memchr::memchr2_iter(b'\n', b'\r', bytes) {
+            let after_cr = if at == 0 { self.after_cr } else { bytes[at - 1] == b'\r' };
+            self.ended += u64::from(bytes[at] == b'\r' || !after_cr);
+        }
+        if let Some(last) = bytes.last() {
+            self.after_cr = *last == b'\r';
+        }
+    }
+
+    /// Passes `count` lines that are not empty, of which the last ends in `last`.
+    pub(super) fn pass_counted(&mut self, count: usize, last: u8) {
+        self.ended += count as u64;
+        self.after_cr = last == b'\r';
+    }
+}
+
+pub(super) struct Sink {
+    pub(super) params: Params,
+    pub(super) context: Context,
+    pub(super) report: Report,
+    /// Stands at the start of the record being read.
+    pub(super) lines: Lines,
+}
+
+impl Sink {
+    pub(super) fn new(params: Params, context: Context) -> Sink {
+        Sink { params, context, report: Report::default(), lines: Lines::default() }
+    }
+
+    pub(super) fn line(&self) -> u64 {
+        self.lines.current()
+    }
+
+    pub(super) fn warn(&mut self, warning: impl Into<String>) {
+        self.report.warnings.push(warning.into());
+    }
+
+    /// Fails on the current record, or notes it under `on_error=skip`.
+    pub(super) fn reject(&mut self, error: InputError) -> Result<(), InputError> {
+        if !self.params.skip {
+            return Err(error.at(self.line()));
+        }
+        self.report.note_skipped(self.lines.current(), error.detail);
+        Ok(())
+    }
+
+    /// Keeps all the events that one record added after the first `before`, or none of them.
+    pub(super) fn settle(
+        &mut self,
+        outcome: Result<(), InputError>,
+        events: &mut Vec<Event>,
+        before: usize,
+    ) -> Result<(), InputError> {
+        if outcome.is_err() {
+            events.truncate(before);
+        }
+        self.choose_clock(&events[before..]);
+        outcome.or_else(|error| self.reject(error))
+    }
+
+    pub(super) fn choose_clock(&mut self, events: &[Event]) {
+        if self.context.clock.is_none() {
+            self.context.clock = events.iter().find_map(Clock::chosen_by);
+        }
+    }
+
+    /// The id of a text that is not empty.
+    pub(super) fn id(&self, prefix: &str, text: &str) -> Result<VertexId, InputError> {
+        let limit = self.context.limits.id_bytes;
+        if prefix.len() + text.len() > limit {
+            return Err(InputError::too_large(format!(
+                "the id {} is over {limit} bytes; shorten it, or send a hash of it",
+                shown(text)
+            )));
+        }
+        if prefix.is_empty() {
+            return Ok(text.into());
+        }
+        let mut joined = smol_str::SmolStrBuilder::new();
+        joined.push_str(prefix);
+        joined.push_str(text);
+        Ok(joined.finish().as_str().into())
+    }
+
+    /// The time of a text; none if it is blank.
+    pub(super) fn time(&self, text: &str) -> Result<Option<Time>, InputError> {
+        let text = text.trim();
+        if text.is_empty() {
+            return Ok(None);
+        }
+        let time = time::parse(text, self.context.time_unit, self.params.time_format.as_ref())?;
+        if time > self.context.latest {
+            return Err(InputError::new(
+                "future_time",
+                format!(
+                    "the time {} means {time}, which is too far ahead of the server's clock; \
+                     check the sender's clock and the graph's time_unit, or raise its max_future",
+                    shown(text)
+                ),
+            ));
+        }
+        Ok(Some(time))
+    }
+
+    pub(super) fn watermark(&self, time: Option<Time>) -> Result<Event, InputError> {
+        if self.context.clock == Some(Clock::Wall) {
+            return Err(InputError::new(
+                "wall_clock",
+                "the graph follows the server's clock, so it takes no watermark events; leave \
+                 them out, or use a graph with \"clock\":\"event\"",
+            ));
+        }
+        let missing = || InputError::bad_record("the watermark has no time; give it one");
+        time.map(Event::watermark).ok_or_else(missing)
+    }
+}

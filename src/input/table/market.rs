@@ -1,0 +1,135 @@
+//! Matrix Market files: a banner, a size line that declares the vertices, then the entries.
+
+use super::columns::Layout;
+use super::sample::{Sample, SampleRow};
+use super::split::Separator;
+use crate::input::sink::Sink;
+use crate::input::{InputError, Params};
+use crate::model::Event;
+
+/// One short line can declare billions of vertices. So only this many are given at once, at the
+/// size line and at the end, and the others a few with each entry.
+const AT_ONCE: u64 = 1 << 20;
+const WITH_AN_ENTRY: u64 = 4;
+
+#[derive(Clone, Copy, Default)]
+pub(in crate::input) struct Market {
+    /// Rows, columns and entries, from the size line.
+    size: Option<[u64; 3]>,
+    weighted: bool,
+    declared: u64,
+    entries: u64,
+}
+
+impl Market {
+    pub(in crate::input) fn from_banner(
+        line: &[u8],
+        sink: &mut Sink,
+    ) -> Result<Option<Market>, InputError> {
+        if !line.starts_with(b"%") {
+            return Ok(None);
+        }
+        let line = String::from_utf8_lossy(line).to_ascii_lowercase();
+        let Some(rest) = line.trim_start_matches('%').strip_prefix("matrixmarket") else {
+            return Ok(None);
+        };
+        let says = |word| rest.split_whitespace().any(|said| said == word);
+        if !says("coordinate") || says("complex") {
+            return Err(InputError::bad_columns(
+                "this Matrix Market file is dense or complex; save it in coordinate format, as \
+                 real, integer or pattern",
+            ));
+        }
+        if sink.context.directed && sink.line() == 1 && rest.contains("symmetric") {
+            sink.warn(
+                "the matrix is symmetric and lists each edge once, so this directed graph gets \
+                 one direction only; use an undirected graph",
+            );
+        }
+        Ok(Some(Market { weighted: !says("pattern"), ..Market::default() }))
+    }
+
+    pub(super) fn layout(self, params: &Params) -> Result<Layout, InputError> {
+        let names = &["src", "dst", "weight"][..2 + usize::from(self.weighted)];
+        let cells = names.iter().map(|name| (*name).to_owned()).collect();
+        let header = SampleRow { bytes: 0..0, cells, tagged: false };
+        Layout::new(&Sample::cut(b"", Separator::Blanks), Some(&header), &[], params)
+    }
+
+    /// Declares vertices, and tells whether this row is the size line rather than an entry.
+    pub(super) fn take_size_line(
+        &mut self,
+        row: &str,
+        layout: &Layout,
+        sink: &mut Sink,
+        events: &mut Vec<Event>,
+    ) -> Result<bool, InputError> {
+        if self.size.is_some() {
+            self.entries += 1;
+            self.declare(WITH_AN_ENTRY, layout, sink, events)?;
+            return Ok(false);
+        }
+        let numbers: Option<Vec<u64>> = row.split_whitespace().map(|n| n.parse().ok()).collect();
+        let Some(&[rows, columns, entries]) = numbers.as_deref() else {
+            let detail = "this is not a Matrix Market size line; write rows, columns and entries";
+            return Err(InputError::bad_columns(detail).at(sink.line()));
+        };
+        if rows != columns && !sink.params.prefixed() {
+            sink.warn(
+                "the matrix is not square, and row 1 and column 1 become one vertex; keep them \
+                 apart with prefix=auto",
+            );
+        }
+        self.size = Some([rows, columns, entries]);
+        self.declare(AT_ONCE, layout, sink, events)?;
+        Ok(true)
+    }
+
+    pub(super) fn finish(
+        &mut self,
+        layout: &Layout,
+        sink: &mut Sink,
+        events: &mut Vec<Event>,
+    ) -> Result<(), InputError> {
+        let [rows, columns, entries] = self.size.unwrap_or_default();
+        if rows.max(columns) - self.declared > AT_ONCE {
+            return Err(InputError::too_large(format!(
+                "the size line declares {} vertices for only {} entries; remove the banner and \
+                 that line to read just the edges",
+                rows.max(columns),
+                self.entries
+            ))
+            .at(sink.line()));
+        }
+        if entries != self.entries {
+            sink.warn(format!(
+                "the size line promises {entries} entries, but the file has {}; check that it is \
+                 whole",
+                self.entries
+            ));
+        }
+        self.declare(AT_ONCE, layout, sink, events)
+    }
+
+    fn declare(
+        &mut self,
+        count: u64,
+        layout: &Layout,
+        sink: &Sink,
+        events: &mut Vec<Event>,
+    ) -> Result<(), InputError> {
+        let [rows, columns, _] = self.size.unwrap_or_default();
+        let (src, dst) = (&layout.src.prefix, &layout.targets[0].prefix);
+        let last = rows.max(columns).min(self.declared + count);
+        for number in self.declared + 1..=last {
+            let as_row = (number <= rows).then_some(src);
+            let as_column = (number <= columns).then_some(dst).filter(|dst| Some(*dst) != as_row);
+            for prefix in as_row.into_iter().chain(as_column) {
+                let id = sink.id(prefix, itoa::Buffer::new().format(number));
+                events.push(Event::add_vertex(id.map_err(|error| error.at(sink.line()))?));
+            }
+        }
+        self.declared = last;
+        Ok(())
+    }
+}

@@ -1,0 +1,266 @@
+//! Reads the rows of a table, once its first lines have shown how it is laid out.
+
+mod columns;
+mod fast;
+mod guess;
+mod market;
+mod sample;
+mod split;
+mod warnings;
+
+use std::borrow::Cow;
+
+use super::InputError;
+use super::digits::valid_front;
+use super::error::shown;
+use super::sink::{Op, Sink};
+use super::text::{Next, line_length};
+use super::weight;
+use crate::model::{Event, VertexId};
+use columns::{End, Layout};
+use split::{Cell, Mark, Split, first_line, mark, split};
+use warnings::Oddities;
+
+pub(super) use market::Market;
+pub(super) use split::Separator;
+
+pub(super) fn is_comment(line: &[u8]) -> bool {
+    mark(line) == Mark::Comment
+}
+
+pub(super) struct Table {
+    layout: Layout,
+    fast: Option<fast::Plan>,
+    market: Option<Market>,
+    oddities: Oddities,
+    cells: Vec<Cell>,
+    /// The rest of the current line belongs to a row that was skipped.
+    dropping: bool,
+}
+
+impl Table {
+    /// The table that begins with `sample`, and how many bytes stand above its data.
+    /// None if the sample is not `complete` and more of it may change the picture.
+    pub(super) fn guess(
+        sample: &[u8],
+        complete: bool,
+        sink: &mut Sink,
+    ) -> Result<Option<(Table, usize)>, InputError> {
+        let guessed = guess::layout(sample, complete, sink)?;
+        Ok(guessed.map(|(layout, above)| (Table::new(layout, None, sink), above)))
+    }
+
+    pub(super) fn for_market(market: Market, sink: &mut Sink) -> Result<Table, InputError> {
+        let layout = market.layout(&sink.params).map_err(|error| error.at(sink.line()))?;
+        Ok(Table::new(layout, Some(market), sink))
+    }
+
+    fn new(layout: Layout, market: Option<Market>, sink: &mut Sink) -> Table {
+        layout.describe(&mut sink.report.read_as);
+        Table {
+            fast: fast::Plan::new(&layout, sink).filter(|_| market.is_none()),
+            layout,
+            market,
+            oddities: Oddities::default(),
+            cells: Vec::new(),
+            dropping: false,
+        }
+    }
+
+    /// Reads the complete rows at the front of `bytes`, and returns their length.
+    pub(super) fn read(
+        &mut self,
+        bytes: &[u8],
+        next: Next,
+        sink: &mut Sink,
+        events: &mut Vec<Event>,
+    ) -> Result<usize, InputError> {
+        let valid = if self.fast.is_some() { valid_front(bytes) } else { "" };
+        let mut at = 0;
+        loop {
+            if let Some(plan) = self.fast.as_ref().filter(|_| !self.dropping) {
+                let before = events.len();
+                let text = valid.get(at..).unwrap_or("");
+                let length = plan.read(text, &self.oddities, &sink.context, events);
+                if length > 0 {
+                    at += length;
+                    sink.lines.pass_counted(events.len() - before, bytes[at - 1]);
+                    sink.choose_clock(&events[before..]);
+                }
+            }
+            let rest = &bytes[at..];
+            let Some(length) = self.step(rest, next, sink, events)? else { return Ok(at) };
+            sink.lines.pass(&rest[..length]);
+            at += length;
+        }
+    }
+
+    pub(super) fn finish(
+        &mut self,
+        sink: &mut Sink,
+        events: &mut Vec<Event>,
+    ) -> Result<(), InputError> {
+        match &mut self.market {
+            Some(market) => market.finish(&self.layout, sink, events),
+            None => Ok(()),
+        }
+    }
+
+    /// Reads one row or comment. None if it has not all arrived.
+    fn step(
+        &mut self,
+        bytes: &[u8],
+        next: Next,
+        sink: &mut Sink,
+        events: &mut Vec<Event>,
+    ) -> Result<Option<usize>, InputError> {
+        if bytes.is_empty() {
+            return Ok(None);
+        }
+        if self.dropping {
+            let length = line_length(bytes);
+            self.dropping = length.is_none();
+            return Ok(length.or(Some(bytes.len())));
+        }
+        let limit = sink.context.limits.record_bytes;
+        let too_long = bytes.len() > limit;
+        let window = &bytes[..bytes.len().min(limit.saturating_add(1))];
+        let last = next == Next::End && !too_long;
+
+        let mut outcome = Split::Open;
+        if let Some(line) = first_line(window, last) {
+            if self.is_comment(line) {
+                return Ok(Some(line.len()));
+            }
+            outcome = split(window, self.layout.separator, last, &mut self.cells);
+        }
+        let error = match outcome {
+            Split::Row(length) => {
+                self.row(&bytes[..length], sink, events)?;
+                return Ok(Some(length));
+            }
+            Split::Open if too_long => InputError::long_record(limit),
+            Split::Open if !last => return Ok(None),
+            Split::Open => InputError::bad_record(
+                "a quote is never closed; close it, and write a quote inside a cell as \"\"",
+            ),
+            Split::Stray => InputError::bad_record(
+                "text follows a closing quote; put the whole cell in quotes, and write a quote \
+                 inside it as \"\"",
+            ),
+        };
+        sink.reject(error)?;
+        self.dropping = true;
+        Ok(Some(0))
+    }
+
+    fn is_comment(&mut self, line: &[u8]) -> bool {
+        let (separator, width) = (self.layout.separator, self.layout.width);
+        match mark(line) {
+            Mark::None => false,
+            Mark::Comment => true,
+            Mark::Tag if self.market.is_some() => true,
+            Mark::Tag => match split(line, separator, true, &mut self.cells) {
+                Split::Row(_) => {
+                    let mut beyond = self.cells.iter().skip(width);
+                    self.cells.len() < width || beyond.any(|cell| !cell.lossy(line).is_empty())
+                }
+                // A quoted cell may go on in the next line.
+                Split::Open => separator == Separator::Blanks,
+                Split::Stray => true,
+            },
+        }
+    }
+
+    fn row(
+        &mut self,
+        bytes: &[u8],
+        sink: &mut Sink,
+        events: &mut Vec<Event>,
+    ) -> Result<(), InputError> {
+        let Ok(text) = str::from_utf8(bytes) else { return sink.reject(InputError::not_utf8()) };
+        let row = Row { text, cells: &self.cells, layout: &self.layout };
+        let Some(filled) = self.cells.iter().rposition(|cell| !cell.text(text).is_empty()) else {
+            return Ok(());
+        };
+        if self.layout.header.as_deref() == Some(split::trim(text)) {
+            self.oddities.repeated_header(sink);
+            return Ok(());
+        }
+        if let Some(market) = &mut self.market
+            && market.take_size_line(text, &self.layout, sink, events)?
+        {
+            return Ok(());
+        }
+        let before = events.len();
+        let outcome = row.check_width(filled + 1).and_then(|()| row.events(sink, events));
+        if outcome.is_ok() {
+            self.oddities.inspect(&row, &events[before..], sink);
+        }
+        sink.settle(outcome, events, before)
+    }
+}
+
+struct Row<'a> {
+    text: &'a str,
+    cells: &'a [Cell],
+    layout: &'a Layout,
+}
+
+impl Row<'_> {
+    /// None if there is no such column, or the cell is empty or missing.
+    fn cell(&self, column: Option<usize>) -> Option<Cow<'_, str>> {
+        Some(self.cells.get(column?)?.text(self.text)).filter(|text| !text.is_empty())
+    }
+
+    fn check_width(&self, filled: usize) -> Result<(), InputError> {
+        if filled <= self.layout.width || self.layout.ragged {
+            return Ok(());
+        }
+        Err(InputError::bad_record(format!(
+            "the row has {filled} cells, but the table has {} columns; put quotes around a cell \
+             that holds the separator ({}), or name the columns by number, as in src=1 and dst=2",
+            self.layout.width,
+            self.layout.separator.name()
+        )))
+    }
+
+    fn events(&self, sink: &Sink, events: &mut Vec<Event>) -> Result<(), InputError> {
+        let layout = self.layout;
+        let op = self.cell(layout.op).map_or(Ok(Op::AddEdge), |op| Op::parse(&op))?;
+        let time = self.cell(layout.time).map_or(Ok(None), |time| sink.time(&time))?;
+        if op == Op::Watermark {
+            events.push(sink.watermark(time)?);
+            return Ok(());
+        }
+        let id = self.id(&layout.src, sink)?;
+        match op {
+            Op::AddVertex => events.push(Event::AddVertex { id, attrs: None, time }),
+            Op::RemoveVertex => events.push(Event::RemoveVertex { id, time }),
+            _ => {
+                let weight = self.cell(layout.weight).filter(|_| op == Op::AddEdge);
+                let weight = weight.map(|text| weight::parse(&text, layout.decimal)).transpose()?;
+                for end in &layout.targets {
+                    if layout.targets.len() == 1 || self.cell(Some(end.column)).is_some() {
+                        events.push(op.edge(id.clone(), self.id(end, sink)?, time, weight));
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn id(&self, end: &End, sink: &Sink) -> Result<VertexId, InputError> {
+        let Some(text) = self.cell(Some(end.column)) else {
+            return Err(InputError::bad_record(format!(
+                "the row {} has no id in column {} ({}); fill it in, check the separator ({}), or \
+                 pass over such rows with on_error=skip",
+                shown(self.text.trim_end_matches(['\n', '\r'])),
+                end.column + 1,
+                shown(&end.name),
+                self.layout.separator.name()
+            )));
+        };
+        sink.id(&end.prefix, &text)
+    }
+}

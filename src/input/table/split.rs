@@ -1,0 +1,190 @@
+//! Cuts one row into cells: RFC 4180 quotes, with blanks allowed around them.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use memchr::{memchr, memchr2, memchr3};
+
+use crate::input::text::is_fence;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(in crate::input) enum Separator {
+    Byte(u8),
+    /// Any run of spaces and tabs.
+    Blanks,
+}
+
+impl Separator {
+    pub(super) const TAB: Separator = Separator::Byte(b'\t');
+    pub(super) const SEMICOLON: Separator = Separator::Byte(b';');
+
+    /// Those that are guessed, the likelier first when several fit.
+    pub(super) const NAMED: [(&str, Separator); 5] = [
+        ("tab", Separator::TAB),
+        ("semicolon", Separator::SEMICOLON),
+        ("comma", Separator::Byte(b',')),
+        ("bar", Separator::Byte(b'|')),
+        ("blanks", Separator::Blanks),
+    ];
+
+    pub(in crate::input) fn from_name(name: &str) -> Option<Separator> {
+        match name.as_bytes() {
+            [byte] => Separator::from_byte(*byte),
+            b"\\t" => Some(Separator::TAB),
+            b"pipe" => Separator::from_byte(b'|'),
+            b"space" | b"whitespace" => Some(Separator::Blanks),
+            _ => Separator::NAMED.iter().find(|named| named.0 == name).map(|named| named.1),
+        }
+    }
+
+    pub(in crate::input) fn from_byte(byte: u8) -> Option<Separator> {
+        match byte {
+            b' ' => Some(Separator::Blanks),
+            b'"' => None,
+            _ => (byte == b'\t' || byte.is_ascii_punctuation()).then_some(Separator::Byte(byte)),
+        }
+    }
+
+    pub(super) fn name(self) -> String {
+        let named = Separator::NAMED.iter().find(|named| named.1 == self);
+        named.map_or_else(|| char::from(self.byte()).to_string(), |named| named.0.to_owned())
+    }
+
+    /// The byte that a tidy file has between two cells.
+    pub(super) fn byte(self) -> u8 {
+        match self {
+            Separator::Byte(byte) => byte,
+            Separator::Blanks => b' ',
+        }
+    }
+}
+
+pub(super) struct Cell {
+    range: Range<usize>,
+    quoted: bool,
+}
+
+impl Cell {
+    /// Trimmed, unless it is in quotes. `row` is the text that the cell was cut from.
+    pub(super) fn text<'a>(&self, row: &'a str) -> Cow<'a, str> {
+        self.clean(&row[self.range.clone()])
+    }
+
+    pub(super) fn lossy(&self, row: &[u8]) -> String {
+        self.clean(&String::from_utf8_lossy(&row[self.range.clone()])).into_owned()
+    }
+
+    fn clean<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        match self.quoted {
+            true if text.contains('"') => Cow::Owned(text.replace("\"\"", "\"")),
+            true => Cow::Borrowed(text),
+            false => Cow::Borrowed(trim(text)),
+        }
+    }
+}
+
+/// Fixed-width exports pad with NUL, and files that were joined keep their byte-order marks.
+#[inline]
+pub(super) fn trim(text: &str) -> &str {
+    text.trim_matches(|c: char| c.is_whitespace() || c == '\0' || c == '\u{feff}')
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Split {
+    /// The row's length, with the byte that ends it.
+    Row(usize),
+    /// The bytes end before the row does.
+    Open,
+    /// Text follows a closing quote.
+    Stray,
+}
+
+/// Cuts the row at the front of `bytes`. If `last`, their end also ends a row.
+pub(super) fn split(
+    bytes: &[u8],
+    separator: Separator,
+    last: bool,
+    cells: &mut Vec<Cell>,
+) -> Split {
+    let outcome = split_at(bytes, separator, last, cells);
+    let is_marked = || matches!(bytes.trim_ascii_start().first(), Some(b'#' | b'%'));
+    // Among tab-separated rows, one without a tab is split at spaces.
+    match outcome {
+        Split::Row(length) if separator == Separator::TAB && cells.len() == 1 && !is_marked() => {
+            split_at(&bytes[..length], Separator::Blanks, true, cells)
+        }
+        _ => outcome,
+    }
+}
+
+fn split_at(bytes: &[u8], separator: Separator, last: bool, cells: &mut Vec<Cell>) -> Split {
+    let is_padding =
+        |byte: &&u8| matches!(byte, b' ' | b'\t') && Separator::Byte(**byte) != separator;
+    let skip_padding = |at: usize| at + bytes[at..].iter().take_while(is_padding).count();
+    cells.clear();
+    let mut at = if bytes.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
+    loop {
+        at = skip_padding(at);
+        let rest = &bytes[at..];
+        let end = if rest.first() == Some(&b'"') {
+            let Some(close) = closing_quote(bytes, at + 1) else { return Split::Open };
+            cells.push(Cell { range: at + 1..close, quoted: true });
+            close + 1
+        } else {
+            let length = match separator {
+                Separator::Byte(byte) => memchr3(byte, b'\n', b'\r', rest),
+                Separator::Blanks => rest.iter().position(|byte| b" \t\n\r".contains(byte)),
+            };
+            let end = at + length.unwrap_or(rest.len());
+            cells.push(Cell { range: at..end, quoted: false });
+            end
+        };
+        at = skip_padding(end);
+        match (bytes.get(at), separator) {
+            (None, _) if last => return Split::Row(at),
+            (None, _) => return Split::Open,
+            (Some(b'\n' | b'\r'), _) => return Split::Row(at + 1),
+            (Some(byte), Separator::Byte(wanted)) if *byte == wanted => at += 1,
+            (_, Separator::Blanks) if at > end => {}
+            _ => return Split::Stray,
+        }
+    }
+}
+
+fn closing_quote(bytes: &[u8], mut at: usize) -> Option<usize> {
+    loop {
+        at += memchr(b'"', &bytes[at..])?;
+        if bytes.get(at + 1) != Some(&b'"') {
+            return Some(at);
+        }
+        at += 2;
+    }
+}
+
+/// What the start of a line says about it.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Mark {
+    None,
+    Comment,
+    /// `#` or `%` before a letter or digit: a row if it fits the columns, else a comment.
+    Tag,
+}
+
+/// The mark of a complete line.
+pub(super) fn mark(line: &[u8]) -> Mark {
+    // After a tab, the mark would stand in the second cell.
+    match &line[line.iter().take_while(|byte| **byte == b' ').count()..] {
+        [b'#' | b'%', rest @ ..] => {
+            let next = rest[..rest.len().min(4)].utf8_chunks().next();
+            let next = next.and_then(|chunk| chunk.valid().chars().next());
+            if next.is_some_and(char::is_alphanumeric) { Mark::Tag } else { Mark::Comment }
+        }
+        line if is_fence(line.trim_ascii()) => Mark::Comment,
+        _ => Mark::None,
+    }
+}
+
+/// The first line of `bytes` with its end. None if it has not all arrived.
+pub(super) fn first_line(bytes: &[u8], last: bool) -> Option<&[u8]> {
+    memchr2(b'\n', b'\r', bytes).map(|end| &bytes[..=end]).or(last.then_some(bytes))
+}

@@ -1,0 +1,130 @@
+//! The reader as its callers see it. Events are compared in a short spelling: `a>b@1000*2.5`.
+
+mod json;
+mod properties;
+mod streams;
+mod tables;
+mod values;
+
+use super::*;
+use crate::model::Settings;
+
+/// 1 January 2027.
+const NOW: Time = Time(1_798_761_600_000);
+
+fn context() -> Context {
+    Context::new(&Settings::default(), NOW)
+}
+
+/// From `name=value&name=value`, with nothing escaped.
+fn params(query: &str) -> Params {
+    Params::from_pairs(query.split('&').filter_map(|pair| pair.split_once('='))).unwrap()
+}
+
+fn spell(events: &[Event]) -> String {
+    let one = |event: &Event| {
+        let at = event.time().map_or(String::new(), |time| format!("@{}", time.millis()));
+        match event {
+            Event::AddEdge { src, dst, weight: None, .. } => format!("{src}>{dst}{at}"),
+            Event::AddEdge { src, dst, weight: Some(w), .. } => format!("{src}>{dst}{at}*{w}"),
+            Event::RemoveEdge { src, dst, .. } => format!("-{src}>{dst}{at}"),
+            Event::AddVertex { id, attrs, .. } => {
+                format!("+{id}{}{at}", attrs.as_ref().map_or("", |attrs| attrs.get()))
+            }
+            Event::RemoveVertex { id, .. } => format!("-{id}{at}"),
+            Event::Watermark { .. } => at,
+        }
+    };
+    events.iter().map(one).collect::<Vec<_>>().join(" ")
+}
+
+type Outcome = (Vec<Event>, Result<Report, InputError>);
+
+fn read_chunks<'a>(
+    chunks: impl IntoIterator<Item = &'a [u8]>,
+    params: Params,
+    context: Context,
+) -> Outcome {
+    let (mut reader, mut events) = (Reader::new(params, context), Vec::new());
+    let outcome = chunks.into_iter().try_for_each(|mut chunk| {
+        while !chunk.is_empty() {
+            chunk = &chunk[reader.push(chunk, &mut events)?..];
+        }
+        Ok(())
+    });
+    let report = outcome.and_then(|()| reader.finish(&mut events)).map(|()| reader.report());
+    (events, report)
+}
+
+/// Reads the body whole and a byte at a time, which must agree.
+#[track_caller]
+fn read(body: impl AsRef<[u8]>, query: &str) -> Outcome {
+    let body = body.as_ref();
+    let whole = read_chunks([body], params(query), context());
+    assert_eq!(whole, read_chunks(body.chunks(1), params(query), context()));
+    whole
+}
+
+#[track_caller]
+fn gives(body: impl AsRef<[u8]>, query: &str, expected: &str) -> Report {
+    let (events, report) = read(&body, query);
+    let body = String::from_utf8_lossy(body.as_ref());
+    let report = report.unwrap_or_else(|error| panic!("{body:?} is refused: {error}"));
+    assert_eq!(spell(&events), expected, "{body:?} read as {:?}", report.read_as);
+    report
+}
+
+#[track_caller]
+fn refuses(body: impl AsRef<[u8]>, query: &str, line: u64, cure: &str) -> InputError {
+    let (events, report) = read(&body, query);
+    let body = String::from_utf8_lossy(body.as_ref());
+    let error = report.err().unwrap_or_else(|| panic!("{body:?} gives {}", spell(&events)));
+    assert_eq!(error.line, Some(line), "{body:?}: {error}");
+    assert!(error.detail.contains(cure), "{body:?}: {error}");
+    error
+}
+
+#[track_caller]
+fn warns(report: &Report, cure: &str) {
+    assert!(matches!(&report.warnings[..], [one] if one.contains(cure)), "{:?}", report.warnings);
+}
+
+fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    std::io::Write::write_all(&mut encoder, bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+fn utf16(text: &str) -> Vec<u8> {
+    text.encode_utf16().flat_map(u16::to_le_bytes).collect()
+}
+
+#[test]
+fn parameters_are_checked_and_give_their_pairs_back() {
+    let given = params("src=a&dst=b,c&time=none&on_error=skip&charset=cp1252&separator=;");
+    let pairs = given.to_pairs();
+    assert_eq!(pairs.len(), 6);
+    assert_eq!(Params::from_pairs(pairs.iter().map(|(n, v)| (&**n, &**v))), Ok(given));
+    for (pairs, says) in [
+        (&[("sorce", "a")][..], "they are src, dst"),
+        (&[("src", "a"), ("src", "b")], "twice"),
+        (&[("src", "none")], "both ends"),
+        (&[("dst", "a,")], "name"),
+        (&[("time", "0")], "from 1"),
+        (&[("time_format", "dd/mm/yyyy")], "strftime"),
+        (&[("charset", "klingon")], "windows-1252"),
+        (&[("separator", "ab")], "comma"),
+        (&[("on_error", "ignore")], "skip"),
+    ] {
+        let error = Params::from_pairs(pairs.iter().copied()).unwrap_err().to_string();
+        assert!(error.contains(says), "{error}");
+    }
+}
+
+#[test]
+fn mostly_late_events_earn_a_warning() {
+    let mut report = Report::default();
+    report.note_late(10, 5);
+    report.note_late(10, 6);
+    warns(&report, "sort");
+}

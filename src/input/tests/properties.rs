@@ -1,0 +1,170 @@
+//! Neither the cuts between chunks nor the fast paths change what is read.
+
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::RngSeed;
+
+use super::*;
+
+const IDS: &[&str] = &[
+    "0",
+    "7",
+    "007",
+    "12345678",
+    "1234567890123456789",
+    "18446744073709551615",
+    "18446744073709551616",
+    "-3",
+    "12.0",
+    "a",
+    "Zoë",
+    "9 lives",
+    " b",
+    "c\u{a0}",
+    "#x",
+    "",
+    "src",
+    "a\\n",
+    "a name that is longer than any inline string",
+];
+const TIMES: &[&str] = &[
+    "5",
+    "1772357400123",
+    "99999999999",
+    "1772357400.25",
+    "-1",
+    "1e3",
+    "01",
+    "1.",
+    "",
+    "2026-03-01T09:30:00Z",
+    "2026-03-01 09:30:00.1239+01:00",
+    "2026-02-30T09:30:00Z",
+];
+const WEIGHTS: &[&str] = &["1", "-0.5", "49.90", ".5", "1e2", "1.234", "3,5", "NaN", "", "+1"];
+const OPS: &[&str] = &["add_edge", "remove_edge", "-", "1", "ADD", "watermark", "add_vertex", "x"];
+const ENDINGS: &[&str] = &["\n", "\n", "\n", "\r\n", "\r", "\n\n", "\n# note\n", " \n", ",", ""];
+
+/// Mostly the first few, so that many records are good.
+fn value(choices: &'static [&'static str]) -> impl Strategy<Value = String> + Clone {
+    let text = prop_oneof![3 => select(&choices[..2]), 1 => select(choices)];
+    (text, any::<bool>())
+        .prop_map(|(text, quoted)| if quoted { format!("\"{text}\"") } else { text.into() })
+}
+
+fn json() -> impl Strategy<Value = String> {
+    let member = |key: &'static str, values, likely| {
+        let spelled = (select(&[":", ":", ": ", " :"][..]), value(values));
+        prop::option::weighted(
+            likely,
+            spelled.prop_map(move |(colon, v)| format!("\"{key}\"{colon}{v}")),
+        )
+    };
+    let members = vec![
+        member("src", IDS, 0.97),
+        member("dst", IDS, 0.97),
+        member("time", TIMES, 0.5),
+        member("weight", WEIGHTS, 0.3),
+        member("op", OPS, 0.2),
+        member("src", IDS, 0.02),
+    ];
+    let object = (members.prop_shuffle(), select(ENDINGS)).prop_map(|(members, ending)| {
+        format!("{{{}}}{ending}", members.into_iter().flatten().collect::<Vec<_>>().join(","))
+    });
+    prop::collection::vec(object, 1..12).prop_map(|objects| objects.concat())
+}
+
+fn table() -> impl Strategy<Value = String> {
+    let cells = vec![value(IDS), value(IDS), value(WEIGHTS), value(TIMES), value(OPS), value(IDS)];
+    let rows = prop::collection::vec((cells, 0..4_u8, select(ENDINGS)), 1..12);
+    let shape =
+        (select(&[",", ";", "\t", " ", "|", ", "][..]), 2..7_usize, any::<bool>(), any::<bool>());
+    (rows, shape).prop_map(|(rows, (separator, width, header, long))| {
+        let names = ["src", "dst", "weight", "time", "op", "note"][..width].join(separator);
+        let mut text = if header { names + "\n" } else { String::new() };
+        if long {
+            // Past the rows that are held back for the guess.
+            text += &(["1"].repeat(width).join(separator) + "\n").repeat(100);
+        }
+        for (cells, quotes, ending) in rows {
+            let row = cells[..width].join(separator);
+            text += &(if quotes == 0 { row } else { row.replace('"', "") } + ending);
+        }
+        text
+    })
+}
+
+/// A body, now and then with one byte changed.
+fn body() -> impl Strategy<Value = Vec<u8>> {
+    let damage = (any::<prop::sample::Index>(), select(&b"\"{}[],\n\r\\\xff#\t"[..]));
+    (prop_oneof![json(), table()], prop::option::weighted(0.3, damage)).prop_map(
+        |(text, damage)| {
+            let mut bytes = text.into_bytes();
+            if let Some((at, byte)) = damage.filter(|_| !bytes.is_empty()) {
+                *at.get_mut(&mut bytes) = byte;
+            }
+            bytes
+        },
+    )
+}
+
+fn setup() -> impl Strategy<Value = (&'static str, Context)> {
+    (select(&["", "on_error=skip", "on_error=skip"][..]), select(&[50, 1 << 20][..])).prop_map(
+        |(query, record_bytes)| {
+            let limits = Limits { record_bytes, id_bytes: 30, ..Limits::default() };
+            (query, Context { limits, ..context() })
+        },
+    )
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 400,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn cuts_change_nothing(
+        body in body(),
+        (query, context) in setup(),
+        packing in 0..6,
+        sizes in prop::collection::vec(1..40_usize, 1..6),
+    ) {
+        let body = match packing {
+            0 => gzip(&body),
+            1 => utf16(&format!("\u{feff}{}", String::from_utf8_lossy(&body))),
+            _ => body,
+        };
+        let mut rest = &body[..];
+        let chunks = sizes.iter().cycle().map_while(|size| {
+            rest.split_off(..rest.len().min(*size)).filter(|chunk| !chunk.is_empty())
+        });
+        let whole = read_chunks([&body[..]], params(query), context.clone());
+        prop_assert_eq!(whole, read_chunks(chunks, params(query), context));
+    }
+
+    #[test]
+    fn fast_paths_change_nothing(body in body(), (query, context) in setup()) {
+        // A prefix, even an empty one, sends every record down the general path.
+        let general = params(&format!("{query}&src_prefix="));
+        prop_assert_eq!(
+            read_chunks([&body[..]], params(query), context.clone()),
+            read_chunks([&body[..]], general, context),
+            "{:?}", String::from_utf8_lossy(&body)
+        );
+    }
+
+    #[test]
+    fn scanned_integers_match_the_standard_library(number in any::<u64>(), shift in 0..64) {
+        let text = format!("x{},", number >> shift);
+        let scanned = digits::integer(text.as_bytes(), 1);
+        prop_assert_eq!(scanned, Some((number >> shift, text.len() - 1)));
+    }
+
+    #[test]
+    fn printed_times_read_back(millis in Time::MIN.0..=Time::MAX.0) {
+        prop_assert_eq!(time::rfc3339(&Time(millis).to_string()), Some(Time(millis)));
+    }
+}

@@ -1,0 +1,269 @@
+//! Decides between JSON and a table, and holds the bytes of a record until it is complete.
+
+use memchr::memchr2;
+
+use super::json::Json;
+use super::params::Format;
+use super::sink::Sink;
+use super::table::{self, Market, Separator, Table};
+use super::{InputError, Report};
+use crate::model::Event;
+
+/// A table is guessed from this many lines, or from those that begin in this many bytes.
+const SAMPLE_LINES: usize = 100;
+const SAMPLE_BYTES: usize = 64 << 10;
+
+/// What follows the bytes at hand.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Next {
+    More,
+    Pause,
+    End,
+}
+
+#[derive(Default)]
+enum State {
+    /// Nothing but blank lines and comments so far.
+    #[default]
+    Preamble,
+    /// Gathering rows to guess from; the first `lines` of them take `bytes`.
+    Sampling {
+        lines: usize,
+        bytes: usize,
+    },
+    Json(Json),
+    Table(Box<Table>),
+}
+
+#[derive(Default)]
+pub(super) struct Text {
+    state: State,
+    held: Vec<u8>,
+    market: Option<Market>,
+}
+
+/// The length of the first line with the byte that ends it, if that has arrived.
+pub(super) fn line_length(bytes: &[u8]) -> Option<usize> {
+    memchr2(b'\n', b'\r', bytes).map(|end| end + 1)
+}
+
+/// Whether a trimmed line is a Markdown code fence, copied along with the data.
+pub(super) fn is_fence(line: &[u8]) -> bool {
+    line.strip_prefix(b"```").is_some_and(|rest| rest.iter().all(u8::is_ascii_alphanumeric))
+}
+
+impl Text {
+    pub(super) fn push(
+        &mut self,
+        mut bytes: &[u8],
+        sink: &mut Sink,
+        events: &mut Vec<Event>,
+    ) -> Result<(), InputError> {
+        // Usually one more line completes what is held, and the rest is read where it lies.
+        if !self.held.is_empty() {
+            let (line, rest) = bytes.split_at(line_length(bytes).unwrap_or(bytes.len()));
+            self.held.extend_from_slice(line);
+            self.read_held(Next::More, sink, events)?;
+            bytes = rest;
+        }
+        if self.held.is_empty() {
+            let used = self.read(bytes, Next::More, sink, events)?;
+            self.held.extend_from_slice(&bytes[used..]);
+        } else if !bytes.is_empty() {
+            self.held.extend_from_slice(bytes);
+            self.read_held(Next::More, sink, events)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn flush(
+        &mut self,
+        sink: &mut Sink,
+        events: &mut Vec<Event>,
+    ) -> Result<(), InputError> {
+        self.read_held(Next::Pause, sink, events)
+    }
+
+    pub(super) fn finish(
+        &mut self,
+        sink: &mut Sink,
+        events: &mut Vec<Event>,
+    ) -> Result<(), InputError> {
+        self.read_held(Next::End, sink, events)?;
+        match &mut self.state {
+            State::Json(json) => json.finish(sink),
+            State::Table(table) => table.finish(sink, events),
+            State::Preamble | State::Sampling { .. } => {
+                sink.warn("the input holds no records");
+                Ok(())
+            }
+        }
+    }
+
+    /// Whether the current line has given its events, although its end has not arrived.
+    pub(super) fn line_is_given(&self, sink: &Sink) -> bool {
+        self.held.is_empty() && matches!(&self.state, State::Json(json) if json.gave(sink.line()))
+    }
+
+    pub(super) fn describe(&self, report: &mut Report) {
+        let format = match &self.state {
+            State::Preamble => "empty",
+            State::Json(_) => "json",
+            _ if self.market.is_some() => "matrix_market",
+            State::Sampling { .. } | State::Table(_) => "table",
+        };
+        report.read_as.format = format.to_owned();
+    }
+
+    fn read_held(
+        &mut self,
+        next: Next,
+        sink: &mut Sink,
+        events: &mut Vec<Event>,
+    ) -> Result<(), InputError> {
+        let mut held = std::mem::take(&mut self.held);
+        let used = self.read(&held, next, sink, events)?;
+        held.drain(..used);
+        self.held = held;
+        Ok(())
+    }
+
+    /// Returns how many bytes it is done with. The others come again, at the front.
+    fn read(
+        &mut self,
+        bytes: &[u8],
+        next: Next,
+        sink: &mut Sink,
+        events: &mut Vec<Event>,
+    ) -> Result<usize, InputError> {
+        let mut used = 0;
+        loop {
+            let rest = &bytes[used..];
+            let step = match &mut self.state {
+                State::Json(json) => return Ok(used + json.read(rest, next, sink, events)?),
+                State::Table(table) => return Ok(used + table.read(rest, next, sink, events)?),
+                State::Preamble => self.preamble(rest, next, sink)?,
+                State::Sampling { lines, bytes } => {
+                    let complete = grow_sample(rest, lines, bytes, next, sink);
+                    let sample = &rest[..*bytes];
+                    if complete || next == Next::Pause {
+                        self.guess(sample, complete, sink)?
+                    } else {
+                        None
+                    }
+                }
+            };
+            let Some(step) = step else { return Ok(used) };
+            sink.lines.pass(&rest[..step]);
+            used += step;
+        }
+    }
+
+    /// Passes one line of the preamble, or leaves it. None if more bytes are needed.
+    fn preamble(
+        &mut self,
+        bytes: &[u8],
+        next: Next,
+        sink: &mut Sink,
+    ) -> Result<Option<usize>, InputError> {
+        let limit = sink.context.limits.record_bytes;
+        let bytes = &bytes[..bytes.len().min(limit.saturating_add(1))];
+        let length = line_length(bytes);
+        let whole = length.is_some() || next == Next::End || bytes.len() > limit;
+        let line = &bytes[..length.unwrap_or(bytes.len())];
+        let is_json = match sink.params.format {
+            Some(format) => format == Format::Json,
+            None => opens_json(line.trim_ascii_start(), whole),
+        };
+        if is_json {
+            self.state = State::Json(Json::new(&sink.params));
+            return Ok(Some(0));
+        }
+        if !whole || line.is_empty() {
+            return Ok(None);
+        }
+        let complete = length.is_some() || line.len() <= limit;
+        if complete && self.note_preamble(line, sink).map_err(|error| error.at(sink.line()))? {
+            return Ok(Some(line.len()));
+        }
+        self.state = State::Sampling { lines: 0, bytes: 0 };
+        Ok(Some(0))
+    }
+
+    /// Whether the line stands before the data. Takes note of what it says about the data.
+    fn note_preamble(&mut self, line: &[u8], sink: &mut Sink) -> Result<bool, InputError> {
+        let trimmed = line.trim_ascii();
+        if let Some(market) = Market::from_banner(trimmed, sink)? {
+            self.market = Some(market);
+        } else if trimmed.starts_with(b"% bip ") && sink.line() == 1 && !sink.params.prefixed() {
+            sink.warn(
+                "the file says that it is bipartite, with each side numbered on its own, and \
+                 equal ids become one vertex; keep them apart with prefix=auto",
+            );
+        } else if let [b's', b'e', b'p', b'=', byte]
+        | [b's', b'e', b'p', b'=', byte, b'\r' | b'\n'] = *line
+        {
+            // Excel's hint.
+            sink.params.separator = sink.params.separator.or(Separator::from_byte(byte));
+        } else {
+            return Ok(trimmed.is_empty()
+                || trimmed.starts_with(b"// ")
+                || table::is_comment(line));
+        }
+        Ok(true)
+    }
+
+    /// Returns how many bytes stand above the data, or none to wait for a `complete` sample.
+    fn guess(
+        &mut self,
+        sample: &[u8],
+        complete: bool,
+        sink: &mut Sink,
+    ) -> Result<Option<usize>, InputError> {
+        // JSON after a broken first line would otherwise be cut at its commas into ids.
+        let mut lines = sample.split(|byte| matches!(byte, b'\n' | b'\r')).take(4);
+        let is_object = |line: &[u8]| line.starts_with(b"{\"") && line.ends_with(b"}");
+        if sink.params.format.is_none() && lines.any(is_object) {
+            self.state = State::Json(Json::new(&sink.params));
+            return Ok(Some(0));
+        }
+        let guessed = match self.market {
+            Some(market) => Some((Table::for_market(market, sink)?, 0)),
+            None => Table::guess(sample, complete, sink)?,
+        };
+        Ok(guessed.map(|(table, above)| {
+            self.state = State::Table(Box::new(table));
+            above
+        }))
+    }
+}
+
+/// Whether a line begins JSON. A Windows GUID also begins with a brace.
+fn opens_json(line: &[u8], whole: bool) -> bool {
+    match line {
+        [b'[', ..] => true,
+        [b'{', rest @ ..] => match rest.iter().position(|byte| !byte.is_ascii_hexdigit()) {
+            Some(digits) => digits != 8 || rest[digits] != b'-',
+            None => whole,
+        },
+        _ => false,
+    }
+}
+
+/// Extends the sample over the complete lines of `held`, and tells whether it will grow no more.
+fn grow_sample(held: &[u8], lines: &mut usize, bytes: &mut usize, next: Next, sink: &Sink) -> bool {
+    let limit = sink.context.limits.record_bytes;
+    while *lines < SAMPLE_LINES && *bytes < SAMPLE_BYTES {
+        let rest = &held[*bytes..];
+        match line_length(&rest[..rest.len().min(limit.saturating_add(1))]) {
+            Some(length) => (*lines, *bytes) = (*lines + usize::from(length > 1), *bytes + length),
+            None if rest.len() > limit => break,
+            None if next == Next::End => {
+                *bytes = held.len();
+                break;
+            }
+            None => return false,
+        }
+    }
+    true
+}

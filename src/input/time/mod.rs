@@ -1,0 +1,150 @@
+//! Reads times: numbers, dates that can mean one thing only, and dates by a given pattern.
+
+mod date;
+
+use jiff::SignedDuration;
+use jiff::civil::DateTime;
+use jiff::fmt::strtime::BrokenDownTime;
+use jiff::tz::TimeZone;
+
+use super::InputError;
+use super::digits::all_digits;
+use super::error::shown;
+use crate::model::{Time, TimeUnit};
+
+pub(super) use date::rfc3339;
+
+const DAY: i64 = 86_400_000;
+
+/// The value of `time_format`.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum TimeFormat {
+    Pattern(String),
+    /// Days since 30 December 1899.
+    Spreadsheet,
+}
+
+impl TimeFormat {
+    pub(super) fn new(text: &str) -> Option<TimeFormat> {
+        if text == "spreadsheet" {
+            return Some(TimeFormat::Spreadsheet);
+        }
+        let sample = jiff::Timestamp::UNIX_EPOCH.to_zoned_datetime(TimeZone::UTC);
+        let works = text.contains('%') && BrokenDownTime::from(&sample).to_string(text).is_ok();
+        works.then(|| TimeFormat::Pattern(text.to_owned()))
+    }
+}
+
+pub(super) fn parse(
+    text: &str,
+    unit: TimeUnit,
+    format: Option<&TimeFormat>,
+) -> Result<Time, InputError> {
+    let refuse = |why: &str| InputError::new("bad_time", format!("the time {} {why}", shown(text)));
+    let time = match format {
+        Some(TimeFormat::Pattern(pattern)) => by_pattern(text, pattern).map_err(|error| {
+            let cause: String = error.to_string().chars().take(200).collect();
+            refuse(&format!(
+                "does not fit time_format {} ({}); correct one or the other",
+                shown(pattern),
+                cause.replace(char::is_control, " ")
+            ))
+        })?,
+        Some(TimeFormat::Spreadsheet) => {
+            let days = super::weight::plain(&text.replace(',', "."))
+                .ok_or_else(|| refuse("is not a number of days; leave out time_format"))?;
+            // A serial number only approximates its time, so this is the one time that is rounded.
+            Time::from_millis(((days - 25_569.0) * DAY as f64).round() as i64)
+        }
+        None => match (rfc3339(text), Number::split(text)) {
+            (Some(time), _) => Some(time),
+            (None, Some(number)) => number.time(unit),
+            (None, None) => date::parse(text).map_err(|doubt| refuse(doubt.advice()))?,
+        },
+    };
+    time.ok_or_else(|| {
+        refuse("lies outside the years 1 to 9999; correct it, or check the graph's time_unit")
+    })
+}
+
+/// Whether the text is a date, even one whose day and month are in doubt.
+pub(super) fn is_date(text: &str) -> bool {
+    Number::split(text).is_none() && date::parse(text) != Err(date::Doubt::Unknown)
+}
+
+#[inline]
+pub(super) fn from_integer(count: u64, unit: TimeUnit) -> Option<Time> {
+    let millis = match (unit, count) {
+        (TimeUnit::S, _) | (TimeUnit::Auto, ..100_000_000_000) => count.checked_mul(1000)?,
+        (TimeUnit::Ms, _) | (TimeUnit::Auto, ..100_000_000_000_000) => count,
+        (TimeUnit::Us, _) | (TimeUnit::Auto, ..100_000_000_000_000_000) => count / 1000,
+        (TimeUnit::Ns | TimeUnit::Auto, _) => count / 1_000_000,
+    };
+    Time::from_millis(i64::try_from(millis).ok()?)
+}
+
+fn by_pattern(text: &str, pattern: &str) -> Result<Option<Time>, jiff::Error> {
+    let parts = BrokenDownTime::parse(pattern, text)?;
+    if parts.iana_time_zone().is_some() {
+        let instant = parts.to_zoned_datetime()?.timestamp();
+        return Ok(Time::from_utc(TimeZone::UTC.to_datetime(instant)));
+    }
+    if let Some(instant) = parts.timestamp() {
+        return Ok(Time::from_utc(TimeZone::UTC.to_datetime(instant)));
+    }
+    Ok(at_offset(parts.to_datetime()?, parts.offset().map_or(0, |offset| offset.seconds())))
+}
+
+fn at_offset(civil: DateTime, seconds_east: i32) -> Option<Time> {
+    Time::from_utc(civil.checked_sub(SignedDuration::from_secs(seconds_east.into())).ok()?)
+}
+
+/// A decimal number kept as its digits, since a float would round `1.001` down to 1000 ms.
+struct Number<'a> {
+    negative: bool,
+    whole: &'a str,
+    fraction: &'a str,
+    exponent: i32,
+}
+
+impl<'a> Number<'a> {
+    fn split(text: &'a str) -> Option<Number<'a>> {
+        let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
+        let (digits, exponent) = match unsigned.split_once(['e', 'E']) {
+            Some((digits, exponent)) => (digits, exponent.parse().ok()?),
+            None => (unsigned, 0),
+        };
+        let (whole, fraction) = digits.split_once(['.', ',']).unwrap_or((digits, ""));
+        // The comma of `45,395` may as well set off thousands.
+        let grouped = whole.len() <= 3 && fraction.len() == 3 && digits.contains(',');
+        let numeric = [whole, fraction].iter().all(|part| part.is_empty() || all_digits(part));
+        let negative = text.starts_with('-');
+        (numeric && !grouped && whole.len() + fraction.len() > 0).then_some(Number {
+            negative,
+            whole,
+            fraction,
+            exponent,
+        })
+    }
+
+    /// Rounded down; none if out of range.
+    fn time(&self, unit: TimeUnit) -> Option<Time> {
+        let all = self.whole.bytes().chain(self.fraction.bytes());
+        let Some(zeros) = all.clone().position(|digit| digit != b'0') else {
+            return Time::from_millis(0);
+        };
+        let whole_digits = self.whole.len() as i64 - zeros as i64 + i64::from(self.exponent);
+        let shift = match (unit, whole_digits) {
+            (TimeUnit::S, _) | (TimeUnit::Auto, ..=11) => 3,
+            (TimeUnit::Ms, _) | (TimeUnit::Auto, ..=14) => 0,
+            (TimeUnit::Us, _) | (TimeUnit::Auto, ..=17) => -3,
+            (TimeUnit::Ns | TimeUnit::Auto, _) => -6,
+        };
+        let mut digits = all.skip(zeros).map(|digit| i64::from(digit - b'0'));
+        let millis = (0..whole_digits + shift).try_fold(0_i64, |millis, _| {
+            millis.checked_mul(10)?.checked_add(digits.next().unwrap_or(0))
+        })?;
+        let inexact = digits.any(|digit| digit != 0);
+        Time::from_millis(if self.negative { -millis - i64::from(inexact) } else { millis })
+    }
+}
