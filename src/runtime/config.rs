@@ -37,3 +37,17 @@ impl Default for Config {
         }
     }
 }
+
+impl Config {
+    /// `queue_bytes`, within what a semaphore can count on any platform.
+    pub(super) fn queue_capacity(&self) -> u32 {
+        let most = tokio::sync::Semaphore::MAX_PERMITS.min(u32::MAX as usize);
+        self.queue_bytes.clamp(2, most) as u32
+    }
+
+    /// The share of the queue that a batch takes. However large two batches are, one can be logged
+    /// while the other is applied.
+    pub(super) fn queue_share(&self, weight: usize) -> u32 {
+        weight.min(self.queue_capacity() as usize / 2) as u32
+    }
+}

@@ -57,3 +57,14 @@ pub(crate) enum Error {
     #[error("the server failed while answering; this is a bug, and its log has the details")]
     Internal,
 }
+
+impl Error {
+    /// What a graph answers once one of its workers has panicked.
+    pub(super) fn panicked() -> Error {
+        Error::Quarantined(
+            "the server failed while working on it, which is a bug that its log describes; \
+             restart the server, or DELETE the graph"
+                .into(),
+        )
+    }
+}

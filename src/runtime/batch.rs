@@ -1,0 +1,60 @@
+//! A batch made ready for admission. All the work that grows with its size happens here, on the
+//! sender's thread, so that admission and logging do none for each event.
+
+use crate::model::{Clock, Event, Invalid, Settings};
+use crate::store::{Key, encode_events};
+
+pub(crate) struct Batch {
+    pub(super) events: Vec<Event>,
+    /// Empty on a server that keeps no log.
+    pub(super) encoded: Vec<u8>,
+    pub(super) key: Option<Key>,
+    /// The source that it was read from, and that source's progress after it.
+    pub(super) progress: Option<(String, String)>,
+    grows: bool,
+    has_watermark: bool,
+}
+
+impl Batch {
+    pub(super) fn new(events: Vec<Event>, logged: bool) -> Batch {
+        let (mut grows, mut has_watermark) = (false, false);
+        for event in &events {
+            grows |= matches!(event, Event::AddEdge { .. } | Event::AddVertex { .. });
+            has_watermark |= matches!(event, Event::Watermark { .. });
+        }
+        let encoded = if logged { encode_events(&events) } else { Vec::new() };
+        Batch { events, encoded, key: None, progress: None, grows, has_watermark }
+    }
+
+    /// Adds an `Idempotency-Key`, and hashes the body that came with it.
+    pub(crate) fn keyed(self, key: &[u8], body: &[u8]) -> Batch {
+        Batch { key: Some(Key::new(key, body)), ..self }
+    }
+
+    pub(super) fn grows(&self) -> bool {
+        self.grows
+    }
+
+    /// The memory that it holds while it waits.
+    pub(super) fn weight(&self) -> usize {
+        weight_of(self.events.len(), self.encoded.len())
+    }
+
+    /// The reader has checked this too, but another batch may have chosen the clock since.
+    pub(super) fn check(&self, settings: &Settings) -> Result<(), Invalid> {
+        let clock = || settings.clock.or_else(|| self.events.iter().find_map(Clock::chosen_by));
+        if self.has_watermark && clock() == Some(Clock::Wall) {
+            return Err(Invalid::new(
+                "this graph runs on the wall clock, which takes no watermark events; leave them \
+                 out, or create the graph with {\"clock\":\"event\"}",
+            ));
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn weight_of(events: usize, encoded: usize) -> usize {
+    /// The job, its channel and the like, so that tiny batches are bounded too.
+    const OVERHEAD: usize = 512;
+    OVERHEAD + events * size_of::<Event>() + encoded
+}

@@ -1,0 +1,243 @@
+//! The graphs by name, from the opening of the data folder to a clean stop.
+//!
+//! Invariant: a name has one entry from before its folder is made until its tombstone is durable.
+//! An entry whose creation is not durable yet is hidden from readers.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use dashmap::DashMap;
+use parking_lot::Mutex;
+use tokio::sync::watch;
+
+use super::host::{Host, RealHost};
+use super::queue::Phase;
+use super::shared::Shared;
+use super::{Batch, Config, Error, Graph, Pending, Put, Wait, Writer};
+use crate::model::{Event, Settings, check_name};
+use crate::store::{DataDir, Disk, Folder, RealDisk, StoreError};
+
+/// How often clocks, memory and disk are looked at. It also bounds the rate of ticks in a log.
+const PULSE: Duration = Duration::from_millis(50);
+/// How many graphs recover at once, at most.
+const RECOVERERS: usize = 8;
+
+/// Cheap to clone.
+#[derive(Clone)]
+pub(crate) struct Runtime(Arc<Registry>);
+
+struct Registry {
+    shared: Arc<Shared>,
+    graphs: DashMap<String, Arc<Graph>>,
+    /// Held while an entry is added, so that neither the limit nor a stop misses one.
+    stopping: Mutex<bool>,
+    recovering: watch::Sender<usize>,
+}
+
+impl Runtime {
+    /// Locks the data folder, and recovers its graphs in the background. Call it inside tokio.
+    pub(crate) fn open(config: Config) -> anyhow::Result<Runtime> {
+        let runtime = Runtime::open_on(config, Arc::new(RealHost::current()), Arc::new(RealDisk))?;
+        let registry = Arc::downgrade(&runtime.0);
+        std::thread::Builder::new().name("pulse".into()).spawn(move || {
+            while registry.upgrade().map(Runtime).is_some_and(|runtime| runtime.pulse()) {
+                std::thread::sleep(PULSE);
+            }
+        })?;
+        Ok(runtime)
+    }
+
+    /// The caller must call `pulse` now and then.
+    pub(super) fn open_on(
+        config: Config,
+        host: Arc<dyn Host>,
+        disk: Arc<dyn Disk>,
+    ) -> Result<Runtime, StoreError> {
+        let data = config.data_dir.as_ref().map(|root| DataDir::open(disk, root)).transpose()?;
+        let folders = data.as_ref().map_or(Ok(Vec::new()), DataDir::folders)?;
+        let runtime = Runtime(Arc::new(Registry {
+            shared: Arc::new(Shared::new(config, host, data)),
+            graphs: DashMap::new(),
+            stopping: Mutex::new(false),
+            recovering: watch::Sender::new(folders.len()),
+        }));
+        runtime.recover(folders);
+        Ok(runtime)
+    }
+
+    fn recover(&self, folders: Vec<Folder>) {
+        let waiting = folders.into_iter().map(|folder| {
+            let graph = Graph::new(&self.0.shared, &folder.name, folder.incarnation);
+            let mut queue = graph.queue.lock();
+            (queue.phase, queue.workers) = (Phase::Recovering, 1);
+            self.0.graphs.insert(folder.name.clone(), graph.clone());
+            (graph.clone(), folder)
+        });
+        let waiting = Arc::new(Mutex::new(waiting.collect::<Vec<_>>()));
+        for _ in 0..RECOVERERS.min(self.0.graphs.len()) {
+            let (runtime, waiting) = (self.clone(), waiting.clone());
+            self.0.shared.host.spawn(Box::new(move || {
+                for (graph, folder) in std::iter::from_fn(|| waiting.lock().pop()) {
+                    graph.work(|graph| graph.recover(&folder));
+                    let mut queue = graph.queue.lock();
+                    if queue.phase == Phase::Recovering {
+                        queue.phase = Phase::Serving;
+                    }
+                    runtime.0.recovering.send_modify(|left| *left -= 1);
+                }
+            }));
+        }
+    }
+
+    /// Makes the ticks that are due, and measures memory and disk. False once the server stops.
+    pub(super) fn pulse(&self) -> bool {
+        let graphs = self.entries();
+        let sizes = graphs.iter().map(|graph| graph.queue.lock().sizes);
+        self.0.shared.measure(sizes.map(|sizes| sizes.checkpoint + sizes.log).max().unwrap_or(0));
+        graphs.iter().for_each(Graph::poke);
+        !*self.0.stopping.lock()
+    }
+
+    /// Whether recovery is over, and shutdown has not begun.
+    pub(crate) fn is_ready(&self) -> bool {
+        *self.0.recovering.borrow() == 0 && !*self.0.stopping.lock()
+    }
+
+    /// Waits until recovery is over.
+    pub(crate) async fn ready(&self) {
+        // It fails only without a sender, and this is one.
+        let _ = self.0.recovering.subscribe().wait_for(|&left| left == 0).await;
+    }
+
+    fn entry(&self, name: &str) -> Option<Arc<Graph>> {
+        self.0.graphs.get(name).map(|entry| entry.clone())
+    }
+
+    fn entries(&self) -> Vec<Arc<Graph>> {
+        let mut graphs: Vec<_> = self.0.graphs.iter().map(|entry| entry.clone()).collect();
+        graphs.sort_unstable_by(|a, b| a.name().cmp(b.name()));
+        graphs
+    }
+
+    /// A graph in service; else `NoGraph`, `Recovering` or `Quarantined`.
+    pub(crate) fn get(&self, name: &str) -> Result<Arc<Graph>, Error> {
+        let graph = self.entry(name).ok_or_else(|| missing(name))?;
+        graph.overview().map(|_| graph)
+    }
+
+    /// By name, those out of service too (their `overview` says why).
+    pub(crate) fn list(&self) -> Vec<Arc<Graph>> {
+        let mut graphs = self.entries();
+        graphs.retain(|graph| !matches!(graph.overview(), Err(Error::NoGraph(_))));
+        graphs
+    }
+
+    pub(crate) async fn put(&self, name: &str, settings: Settings) -> Result<Put, Error> {
+        let graph = match self.settled_entry(name).await {
+            Some(graph) => graph,
+            None => self.add_entry(name)?,
+        };
+        graph.put_settings(settings).await
+    }
+
+    /// Closes the graph's feed. Works on a quarantined graph too.
+    pub(crate) async fn delete(&self, name: &str) -> Result<(), Error> {
+        let graph = self.entry(name).ok_or_else(|| missing(name))?;
+        let (registry, name) = (self.0.clone(), name.to_owned());
+        graph.delete(move || drop(registry.graphs.remove(&name))).await
+    }
+
+    /// The settings to read a batch by: the graph's, with the clock that admitted batches chose,
+    /// or the defaults if the batch would create it. Creates nothing.
+    pub(crate) fn settings_for(&self, name: &str) -> Result<Arc<Settings>, Error> {
+        check_name("graph", name)?;
+        match self.entry(name).map_or(Ok(None), |graph| graph.admitted_settings()) {
+            Ok(Some(settings)) => Ok(settings),
+            Ok(None) | Err(Error::NoGraph(_)) if self.0.shared.config.auto_create => {
+                Ok(Arc::default())
+            }
+            Ok(None) => Err(missing(name)),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Encodes events for the log. It takes time, so call it on the thread that parsed them.
+    pub(crate) fn batch(&self, events: Vec<Event>) -> Batch {
+        Batch::new(events, self.0.shared.data.is_some())
+    }
+
+    /// Admits a batch, creating the graph if need be. Batches commit in the order of admission;
+    /// await the `Pending` for the receipt.
+    pub(crate) async fn submit(
+        &self,
+        name: &str,
+        batch: Batch,
+        wait: Wait,
+    ) -> Result<Pending, Error> {
+        self.graph_for(name, &batch).await?.submit(batch, wait, None).await
+    }
+
+    /// For a stream: once one of a writer's batches fails, no later one commits.
+    pub(crate) fn writer(&self, name: &str) -> Writer {
+        Writer::new(self.clone(), name, self.get(name).ok())
+    }
+
+    /// The entry to send a batch to. A batch that a new graph would refuse gets none made.
+    pub(super) async fn graph_for(&self, name: &str, batch: &Batch) -> Result<Arc<Graph>, Error> {
+        if let Some(graph) = self.settled_entry(name).await {
+            return Ok(graph);
+        }
+        if !self.0.shared.config.auto_create {
+            return Err(missing(name));
+        }
+        batch.check(&Settings::default())?;
+        self.0.shared.check_room(batch)?;
+        self.add_entry(name)
+    }
+
+    /// Waits out a deletion, so that the name can be used again.
+    async fn settled_entry(&self, name: &str) -> Option<Arc<Graph>> {
+        if let Some(deletion) = self.entry(name)?.deletion() {
+            let _ = deletion.await;
+        }
+        self.entry(name)
+    }
+
+    fn add_entry(&self, name: &str) -> Result<Arc<Graph>, Error> {
+        check_name("graph", name)?;
+        let Registry { shared, graphs, stopping, .. } = &*self.0;
+        let stopping = stopping.lock();
+        if *stopping {
+            return Err(Error::ShuttingDown);
+        }
+        if let Some(graph) = self.entry(name) {
+            return Ok(graph);
+        }
+        if graphs.len() >= shared.config.max_graphs {
+            return Err(Error::TooManyGraphs(shared.config.max_graphs));
+        }
+        shared.check_growth(0)?;
+        let graph = Graph::new(shared, name, fastrand::u64(..));
+        graphs.insert(name.into(), graph.clone());
+        Ok(graph)
+    }
+
+    /// Refuses further writes, finishes those admitted, closes the feeds, writes checkpoints and
+    /// histories, and unlocks the folder.
+    pub(crate) async fn shutdown(&self) {
+        *self.0.stopping.lock() = true;
+        let stops: Vec<_> = self.entries().iter().map(Graph::stop).collect();
+        for stopped in stops {
+            // A graph that panics here has logged it, and recovers from its log.
+            let _ = stopped.await;
+        }
+        if let Some(data) = &self.0.shared.data {
+            data.unlock();
+        }
+    }
+}
+
+/// The error for a name without a graph. Only a valid name is fit to be quoted in a route.
+fn missing(name: &str) -> Error {
+    check_name("graph", name).map_or_else(Error::Invalid, |()| Error::NoGraph(name.into()))
+}

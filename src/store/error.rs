@@ -1,0 +1,48 @@
+//! Why stored data cannot be used. Each message names the file and the cure.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::FORMAT;
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum StoreError {
+    #[error(
+        "cannot use {path}: {cause}; check the disk and the permissions, then start the server again"
+    )]
+    Io { path: PathBuf, cause: io::Error },
+    #[error(
+        "{path} is damaged: {what}; stop the server and restore the graph's folder from a backup, \
+         or DELETE the graph and send its events again"
+    )]
+    Damaged { path: PathBuf, what: String },
+    #[error(
+        "{path} has format version {version}, and this release reads up to version {FORMAT}; \
+         run the newer release of anabranch that wrote it"
+    )]
+    Newer { path: PathBuf, version: u32 },
+    #[error(
+        "{0} does not hold a format version; restore it from a backup, or choose another --data-dir"
+    )]
+    Foreign(PathBuf),
+    #[error("another server is using {0}; stop it, or choose another --data-dir")]
+    Locked(PathBuf),
+    #[error("{0} and {1} hold graphs of the same name; move one of them away, or rename it")]
+    Twice(PathBuf, PathBuf),
+    #[error(
+        "{0} holds a graph but is not named NAME.ID, with 16 hexadecimal digits for ID; \
+         rename it, or move it away"
+    )]
+    Misnamed(PathBuf),
+}
+
+/// Adds the file's name to an error of the system.
+pub(super) trait At<T> {
+    fn at(self, path: &Path) -> Result<T, StoreError>;
+}
+
+impl<T> At<T> for io::Result<T> {
+    fn at(self, path: &Path) -> Result<T, StoreError> {
+        self.map_err(|cause| StoreError::Io { path: path.into(), cause })
+    }
+}

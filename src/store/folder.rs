@@ -1,0 +1,128 @@
+//! One graph's folder: the names of its files, and how it comes and goes.
+//!
+//! The folder appears and disappears by one rename, so a graph is either all there or not at all.
+
+use std::io::{self, BufWriter, Read, Write};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::Disk;
+use super::disk::if_found;
+use crate::model::check_name;
+
+/// Ends the name of a file or folder that is still being written.
+const DRAFT: &str = ".new";
+/// Ends the name of a deleted graph's folder: its tombstone.
+const DELETED: &str = ".deleted";
+const CHECKPOINT: &str = "checkpoint";
+const HISTORY: &str = "history";
+
+#[derive(Clone)]
+pub(crate) struct Folder {
+    pub(super) disk: Arc<dyn Disk>,
+    pub(super) parent: PathBuf,
+    pub(crate) name: String,
+    pub(crate) incarnation: u64,
+}
+
+/// The graph's name and incarnation, from its folder's name.
+pub(super) fn parse_name(entry: &str) -> Option<(&str, u64)> {
+    let (name, digits) = entry.rsplit_once('.')?;
+    let incarnation = u64::from_str_radix(digits, 16).ok()?;
+    (check_name("graph", name).is_ok() && digits == format!("{incarnation:016x}"))
+        .then_some((name, incarnation))
+}
+
+pub(super) fn is_leftover(entry: &str) -> bool {
+    [DRAFT, DELETED].iter().any(|suffix| entry.strip_suffix(suffix).and_then(parse_name).is_some())
+}
+
+pub(super) fn holds_graph(files: &[String]) -> bool {
+    files.iter().any(|file| file == CHECKPOINT || segment_number(file).is_some())
+}
+
+pub(super) fn segment_name(number: u64) -> String {
+    format!("log-{number:010}")
+}
+
+fn segment_number(file: &str) -> Option<u64> {
+    file.strip_prefix("log-")?.parse().ok().filter(|&number| segment_name(number) == file)
+}
+
+impl Folder {
+    pub(super) fn path(&self) -> PathBuf {
+        self.path_ending("")
+    }
+
+    pub(super) fn draft_path(&self) -> PathBuf {
+        self.path_ending(DRAFT)
+    }
+
+    fn path_ending(&self, suffix: &str) -> PathBuf {
+        self.parent.join(format!("{}.{:016x}{suffix}", self.name, self.incarnation))
+    }
+
+    pub(super) fn segment(&self, number: u64) -> PathBuf {
+        self.path().join(segment_name(number))
+    }
+
+    pub(super) fn draft_segment(&self) -> PathBuf {
+        self.path().join(format!("log{DRAFT}"))
+    }
+
+    pub(super) fn checkpoint(&self) -> PathBuf {
+        self.path().join(CHECKPOINT)
+    }
+
+    pub(super) fn draft_checkpoint(&self) -> PathBuf {
+        self.path().join(format!("{CHECKPOINT}{DRAFT}"))
+    }
+
+    /// The numbers of the log's segments, rising.
+    pub(super) fn segments(&self) -> io::Result<Vec<u64>> {
+        let files = self.disk.list(&self.path())?;
+        let mut numbers: Vec<u64> = files.iter().filter_map(|file| segment_number(file)).collect();
+        numbers.sort_unstable();
+        Ok(numbers)
+    }
+
+    /// Call only once a checkpoint that is followed by segment `first` is durable.
+    pub(super) fn drop_segments_before(&self, first: u64) -> io::Result<()> {
+        let mut stale = self.segments()?.into_iter().take_while(|&number| number < first);
+        stale.try_for_each(|number| self.disk.remove_file(&self.segment(number)))
+    }
+
+    /// Deletes the graph for good. It may be called again after an error.
+    pub(crate) fn delete(&self) -> io::Result<()> {
+        let tombstone = self.path_ending(DELETED);
+        if_found(self.disk.remove_dir(&self.draft_path()))?;
+        if_found(self.disk.remove_dir(&tombstone))?;
+        if_found(self.disk.rename(&self.path(), &tombstone))?;
+        self.disk.sync_dir(&self.parent)?;
+        if let Err(error) = if_found(self.disk.remove_dir(&tombstone)) {
+            tracing::warn!(graph = self.name, %error, "its files stay until the next start");
+        }
+        Ok(())
+    }
+
+    /// The history has its own checksum, and losing it costs only a snapshot, so it is not synced.
+    pub(crate) fn save_history(
+        &self,
+        write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let mut file = BufWriter::new(self.disk.create(&self.path().join(HISTORY))?);
+        write(&mut file)?;
+        file.flush()
+    }
+
+    /// Reads the history and removes it, since the next commit outdates it.
+    pub(crate) fn take_history(&self) -> io::Result<Option<Vec<u8>>> {
+        let path = self.path().join(HISTORY);
+        let Some(mut file) = if_found(self.disk.open(&path))? else { return Ok(None) };
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes)?;
+        drop(file);
+        self.disk.remove_file(&path)?;
+        Ok(Some(bytes))
+    }
+}
