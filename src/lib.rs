@@ -7,6 +7,7 @@ mod feed;
 mod generate;
 mod graph;
 mod input;
+mod memory;
 mod model;
 mod rules;
 mod runtime;
@@ -17,6 +18,7 @@ mod window;
 
 pub use engine::Engine;
 pub use model::{
-    Alert, Command, Commit, Component, Detail, Event, Invalid, Rule, Settings, Span, Stats,
-    Summary, Time, Vertex, VertexId,
+    Alert, AlertState, Attrs, Change, Command, Commit, Component, Detail, Event, Evidence, Invalid,
+    Member, Merge, Rule, Settings, Span, Split, Stats, Summary, Time, TopVertex, Verdict, Vertex,
+    VertexId, Weights,
 };

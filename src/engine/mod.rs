@@ -1,166 +1,163 @@
-//! One graph as a pure state machine.
-#![allow(unused)]
-use crate::model::*;
-use std::sync::Arc;
+//! One graph as a pure state machine: commands go in, commits come out.
+//!
+//! Nothing here or below knows a socket, file, thread or clock. Time comes in with the command,
+//! which is what lets the server, log replay and `analyze` share the engine.
 
-/// One graph. Send + Sync.
-pub struct Engine;
+mod checkpoint;
+mod commit;
+mod events;
+mod listing;
+mod query;
+mod snapshot;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use checkpoint::{Checkpoint, Part, Restore};
+pub(crate) use listing::{Listing, Page};
+pub(crate) use query::Excerpt;
+pub(crate) use snapshot::Snapshot;
+
+use crate::graph::Graph;
+use crate::model::{Clock, Command, Commit, Detail, Evidence, Settings, Stats, Step, Time};
+use crate::rules::Rules;
+use crate::summary::Summaries;
+use crate::window::{LiveEdges, Watermark};
+
+/// A windowed graph that keeps its components, degrees and bipartiteness exact.
+///
+/// ```
+/// use anabranch::{Command, Engine, Event, Settings, Time};
+///
+/// let mut engine = Engine::new(Settings::from_json(r#"{"window":{"count":2}}"#)?);
+/// let now = Time::from_millis(0).unwrap();
+/// let edges = [("a", "b"), ("b", "c"), ("c", "d")].map(|(src, dst)| Event::add_edge(src, dst));
+/// let commit = engine.apply(&Command::Events(edges.into()), now);
+///
+/// assert_eq!(commit.stats.edges, 2);
+/// assert_eq!(engine.component(&"d".into()).unwrap().label, "b".into());
+/// # Ok::<(), anabranch::Invalid>(())
+/// ```
+pub struct Engine {
+    settings: Settings,
+    seq: u64,
+    detail: Detail,
+    watermark: Watermark,
+    edges: LiveEdges,
+    graph: Graph,
+    summaries: Summaries,
+    rules: Rules,
+    /// The last step; its buffers are used again.
+    step: Step,
+    /// Every step of this commit, if its edges are to be listed.
+    steps: Step,
+}
+
 impl Engine {
+    /// An empty graph at `seq` 0.
     pub fn new(settings: Settings) -> Engine {
-        todo!()
+        let mut graph = Graph::new(settings.directed, settings.triangles);
+        if let Some(hubs) = &settings.hubs {
+            graph.set_hubs(hubs);
+        }
+        Engine {
+            seq: 0,
+            detail: Detail::default(),
+            watermark: Watermark::new(None, None),
+            edges: LiveEdges::new(settings.window),
+            graph,
+            summaries: Summaries::new(&settings.series()),
+            rules: Rules::default(),
+            step: Step::default(),
+            steps: Step::default(),
+            settings,
+        }
     }
-    /// Never refuses: admission does. `now` is the server's clock, read once for the batch and logged.
+
+    /// Applies a command and returns the net difference that it made.
+    ///
+    /// `now` is a reading of the caller's clock. It moves the watermark of a graph on the wall
+    /// clock, which passes over `watermark` events. Nothing is refused here: `max_future` and
+    /// `idle_timeout` are for the caller to act on.
+    ///
+    /// The cost follows the edges added and removed, and the smaller side of each merge and split.
+    ///
+    /// # Panics
+    /// If the graph comes to hold 2^30 vertices.
     pub fn apply(&mut self, command: &Command, now: Time) -> Commit {
-        todo!()
+        self.seq += 1;
+        let mut commit = Commit { seq: self.seq, detail: self.detail, ..Commit::default() };
+        let was_bipartite = self.stats().bipartite;
+        self.graph.journal_degrees(self.detail.degrees || self.rules.needs_degrees());
+        if let Command::Tick(level) = command {
+            self.watermark.raise(*level);
+        } else if self.settings.clock == Some(Clock::Wall) {
+            self.watermark.raise(now - self.settings.max_delay);
+        }
+        self.close_due_windows(&mut commit);
+        match command {
+            Command::Events(events) => self.apply_events(events, now, &mut commit),
+            Command::Tick(_) => {}
+            Command::Reconfigure(wanted) => self.reconfigure(wanted),
+            Command::PutRule(name, rule) => self.rules.put(name, rule.clone()),
+            Command::DeleteRule(name) => self.rules.delete(name),
+        }
+        self.end_step(self.watermark.level());
+        self.conclude(&mut commit, was_bipartite);
+        commit
     }
+
+    fn reconfigure(&mut self, wanted: &Settings) {
+        if wanted.hubs != self.settings.hubs {
+            self.graph.set_hubs(&wanted.hubs.clone().unwrap_or_default());
+        }
+        self.settings = self.settings.updated(wanted);
+        self.summaries.reconfigure(&self.settings.series());
+    }
+
+    /// Chooses which of the long lists later commits fill in. At first they fill in none.
     pub fn set_detail(&mut self, detail: Detail) {
-        todo!()
+        self.detail = detail;
     }
+
+    /// The number of the last commit.
     pub fn seq(&self) -> u64 {
-        todo!()
+        self.seq
     }
+
+    /// How far time has come, once anything has moved it.
     pub fn watermark(&self) -> Option<Time> {
-        todo!()
+        self.watermark.get()
     }
-    /// `clock` is filled in once an event has chosen it.
+
+    /// The settings in force, with the clock filled in once an event has chosen it.
     pub fn settings(&self) -> &Settings {
-        todo!()
+        &self.settings
     }
+
+    /// The figures of the whole graph, in constant time.
     pub fn stats(&self) -> Stats {
-        todo!()
+        self.graph.stats()
     }
-    /// The earliest watermark at which an edge expires, a window closes or an alert falls due. Exact.
+
+    /// The earliest watermark at which an edge expires, a window closes or an alert falls due.
+    /// Until then a [`Command::Tick`] would change nothing but the watermark.
     pub fn next_due(&mut self) -> Option<Time> {
-        todo!()
+        [self.edges.next_expiry(), self.summaries.next_close(), self.rules.next_due()]
+            .into_iter()
+            .flatten()
+            .min()
     }
 
-    pub fn vertex(&self, id: &VertexId) -> Option<Vertex> {
-        todo!()
-    }
-    pub fn component(&self, member: &VertexId) -> Option<Component> {
-        todo!()
-    }
-    /// The whole graph's verdict, with a cycle of any length.
-    pub fn verdict(&self) -> Verdict {
-        todo!()
-    }
-    pub fn verdict_of(&self, member: &VertexId) -> Option<Verdict> {
-        todo!()
-    }
-    /// None if the two are not connected, or one is missing.
-    pub fn path(&self, from: &VertexId, to: &VertexId) -> Option<Vec<VertexId>> {
-        todo!()
-    }
-    pub(crate) fn histogram(&self) -> Vec<DegreeCount> {
-        todo!()
-    }
-    // Listings are quick copies: take one under the lock, page it outside, cache it by seq.
-    pub(crate) fn components(&self, min_size: u64, bipartite: Option<bool>) -> Listing<Component> {
-        todo!()
-    }
-    pub(crate) fn degrees(&self) -> Listing<Degree> {
-        todo!()
-    }
-    pub(crate) fn members(&self, member: &VertexId) -> Option<Listing<VertexId>> {
-        todo!()
-    }
-    pub(crate) fn neighbors(&self, id: &VertexId) -> Option<Listing<VertexId>> {
-        todo!()
-    }
-    /// A bounded piece for drawing: the surroundings of a vertex, or else the largest components.
-    /// Includes hubs and their edges. The cost is bounded by the limits. None if `around` is missing.
-    pub(crate) fn excerpt(
-        &self,
-        around: Option<&VertexId>,
-        max_vertices: usize,
-        max_edges: usize,
-    ) -> Option<Excerpt> {
-        todo!()
-    }
-    /// The live edges that touch one vertex.
-    pub(crate) fn edges_of(&self, id: &VertexId) -> Vec<(VertexId, VertexId)> {
-        todo!()
-    }
-    /// A copy to encode elsewhere. Vertices are copied if `members` or `degrees` is set, edges if `edges` is.
-    pub(crate) fn snapshot(&self, detail: Detail) -> Snapshot {
-        todo!()
+    pub(crate) fn summaries(&self) -> &Summaries {
+        &self.summaries
     }
 
-    pub(crate) fn summaries(&self) -> &crate::summary::Summaries {
-        todo!()
+    pub(crate) fn rules(&self) -> &Rules {
+        &self.rules
     }
-    pub(crate) fn rules(&self) -> &crate::rules::Rules {
-        todo!()
-    }
+
     /// Puts logged evidence back into an alert that replay has made anew.
     pub(crate) fn restore_evidence(&mut self, alert: u64, evidence: Evidence) {
-        todo!()
-    }
-    /// A copy to encode elsewhere.
-    pub(crate) fn checkpoint(&self) -> Checkpoint {
-        todo!()
-    }
-}
-
-pub(crate) struct Excerpt {
-    pub(crate) vertices: Vec<Vertex>,
-    pub(crate) edges: Vec<(VertexId, VertexId)>,
-}
-pub(crate) struct Page<T> {
-    pub(crate) items: Vec<T>,
-    pub(crate) next: Option<String>,
-}
-pub(crate) struct Listing<T>(Vec<T>);
-impl<T> Listing<T> {
-    /// Cursors are URL-safe and keyed by value, so they stay usable as the graph changes.
-    pub(crate) fn page(&self, cursor: Option<&str>, limit: usize) -> Result<Page<T>, Invalid> {
-        todo!()
-    }
-}
-
-pub(crate) struct Snapshot {
-    pub(crate) seq: u64,
-    pub(crate) watermark: Option<Time>,
-    pub(crate) stats: Stats,
-    pub(crate) directed: bool,
-}
-impl Snapshot {
-    /// Narrows the iterators below to the component with this label.
-    pub(crate) fn restrict(&mut self, label: &VertexId) {
-        todo!()
-    }
-    pub(crate) fn components(&self) -> impl Iterator<Item = Component> {
-        std::iter::empty()
-    }
-    pub(crate) fn vertices(&self) -> impl Iterator<Item = Vertex> {
-        std::iter::empty()
-    }
-    pub(crate) fn edges(&self) -> impl Iterator<Item = (VertexId, VertexId)> {
-        std::iter::empty()
-    }
-    /// Events that rebuild the graph under the same settings: declared vertices, then edges, oldest first.
-    pub(crate) fn events(&self) -> impl Iterator<Item = Event> {
-        std::iter::empty()
-    }
-}
-
-/// A piece of a checkpoint, usually under a few MiB. Postcard-encodable; `Arc`s inside make it Send.
-#[derive(serde::Serialize, serde::Deserialize)]
-pub(crate) struct Part;
-pub(crate) struct Checkpoint;
-impl Checkpoint {
-    pub(crate) fn into_parts(self) -> impl Iterator<Item = Part> {
-        std::iter::empty()
-    }
-}
-/// Takes the parts in the order they were written.
-#[derive(Default)]
-pub(crate) struct Restore;
-impl Restore {
-    pub(crate) fn push(&mut self, part: Part) -> Result<(), Invalid> {
-        todo!()
-    }
-    pub(crate) fn finish(self) -> Result<Engine, Invalid> {
-        todo!()
+        self.rules.restore_evidence(alert, evidence);
     }
 }

@@ -1,76 +1,215 @@
-//! Adjacency, degrees and components.
-#![allow(unused)]
-use crate::model::*;
+//! The live graph: adjacency, degrees, components and bipartiteness, kept exact step by step.
+//!
+//! It knows nothing of time. A commit is any number of steps, then `changes`, then `end_commit`.
+//! Counts are right after every step; labels only from `changes` on.
 
-/// An index into per-vertex arrays. Reused once its vertex is gone and that commit has ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Slot(pub(crate) u32);
-/// Names a component while it lives; small and dense. Reused like a slot.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct ComponentId(pub(crate) u32);
+mod adjacency;
+mod changes;
+mod components;
+mod degrees;
+mod forest;
+mod histogram;
+mod hubs;
+mod interner;
+mod journal;
+mod labels;
+mod neighbors;
+mod read;
+mod region;
 
-/// What one commit touched.
-#[derive(Default)]
-pub(crate) struct Changes {
-    /// Each component id that was touched, once. Before and after may be equal.
-    pub(crate) components: Vec<Change<ComponentId, Component>>,
-    /// For every touched component that existed before: where its vertices are now. Sorted by `from`.
-    pub(crate) overlaps: Vec<Overlap>,
-    /// Vertices whose component id differs, new and gone ones included.
-    pub(crate) moves: Vec<Change<Slot, ComponentId>>,
-    /// Vertices whose degree differs. Filled only when asked for.
-    pub(crate) degrees: Vec<Change<Slot, u32>>,
+pub(crate) use changes::{Changes, Overlap};
+pub(crate) use components::{ComponentId, Shape};
+pub(crate) use degrees::Census;
+use degrees::Degrees;
+use forest::Forest;
+use hubs::HubSet;
+use interner::Interner;
+pub(crate) use interner::{IdKey, Ids};
+pub(crate) use read::VertexCopy;
+pub(crate) use region::Region;
+
+pub(crate) use crate::model::Slot;
+use crate::model::{Attrs, Edge, Step, VertexId};
+
+/// How many edges apart the stages of prefetching run.
+const STAGE: usize = 6;
+
+pub(crate) struct Graph {
+    directed: bool,
+    interner: Interner,
+    /// The length of the per-vertex arrays.
+    capacity: usize,
+    degrees: Degrees,
+    /// Every vertex that exists, and the edges that connect.
+    forest: Forest,
+    hubs: HubSet,
+    edges: u64,
+    triangles: Option<u64>,
+    /// Slots to free when the commit ends, unless their vertices exist then.
+    maybe_unused: Vec<Slot>,
 }
-/// `vertices` (at least one) were in `from` before the commit and are in `to` now; the two may be equal.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Overlap {
-    pub(crate) from: ComponentId,
-    pub(crate) to: ComponentId,
-    pub(crate) vertices: u32,
-}
 
-/// A bounded piece of the graph.
-pub(crate) struct Region {
-    pub(crate) vertices: Vec<Slot>,
-    pub(crate) edges: Vec<(Slot, Slot)>,
-}
-
-pub(crate) struct Graph;
 impl Graph {
-    /// The slot of a vertex that exists.
-    pub(crate) fn slot(&self, id: &VertexId) -> Option<Slot> {
-        todo!()
+    pub(crate) fn new(directed: bool, count_triangles: bool) -> Graph {
+        Graph {
+            directed,
+            interner: Interner::default(),
+            capacity: 0,
+            degrees: Degrees::new(directed),
+            forest: Forest::new(directed),
+            hubs: HubSet::new(directed),
+            edges: 0,
+            triangles: count_triangles.then_some(0),
+            maybe_unused: Vec::new(),
+        }
     }
-    /// Also answers for a vertex that went in the commit being judged.
-    pub(crate) fn id(&self, slot: Slot) -> &VertexId {
-        todo!()
+
+    #[inline]
+    pub(crate) fn interner(&self) -> &Interner {
+        &self.interner
     }
-    pub(crate) fn degree(&self, slot: Slot) -> u32 {
-        todo!()
+
+    /// The slot for an id. It lasts until the commit ends, and from then on while the vertex exists.
+    #[inline]
+    pub(crate) fn intern(&mut self, id: &VertexId, key: IdKey) -> Slot {
+        self.interner.get(id, key).unwrap_or_else(|| self.intern_new(id, key))
     }
-    pub(crate) fn component_of(&self, slot: Slot) -> ComponentId {
-        todo!()
+
+    #[inline(never)]
+    fn intern_new(&mut self, id: &VertexId, key: IdKey) -> Slot {
+        let slot = self.interner.insert(id, key);
+        if self.interner.slots() > self.capacity {
+            self.capacity += 16 + (self.capacity / 8).min(1 << 15);
+            self.degrees.grow(self.capacity);
+            self.forest.grow(self.capacity);
+        }
+        self.maybe_unused.push(slot);
+        slot
     }
-    pub(crate) fn component(&self, id: ComponentId) -> Component {
-        todo!()
+
+    /// Whether `changes` is to list degrees. Set it before a commit's first step.
+    pub(crate) fn journal_degrees(&mut self, wanted: bool) {
+        self.degrees.journaling = wanted;
     }
-    pub(crate) fn label(&self, id: ComponentId) -> Slot {
-        todo!()
+
+    pub(crate) fn declare(&mut self, vertex: Slot, attrs: Option<Attrs>) {
+        self.degrees.declare(vertex, attrs);
+        self.forest.ensure(vertex);
     }
-    pub(crate) fn component_ids(&self) -> impl Iterator<Item = ComponentId> {
-        std::iter::empty()
+
+    /// The vertex then exists only while it has edges.
+    pub(crate) fn undeclare(&mut self, vertex: Slot) {
+        self.degrees.undeclare(vertex);
+        self.drop_if_gone(vertex);
     }
-    pub(crate) fn slots(&self) -> impl Iterator<Item = Slot> {
-        std::iter::empty()
+
+    pub(crate) fn apply(&mut self, step: &Step) {
+        // Degrees come first, so that hubs and departures are decided once, by how the step ends.
+        self.count_ends(&step.added, 1);
+        self.count_ends(&step.removed, -1);
+        self.edges = self.edges + step.added.len() as u64 - step.removed.len() as u64;
+        self.promote_hubs();
+        self.insert_all(&step.added);
+        self.remove_all(&step.removed);
+        self.demote_hubs();
     }
-    /// Breadth first from `start` within its component; the cost is bounded by the two limits.
-    pub(crate) fn region(&self, start: Slot, max_vertices: usize, max_edges: usize) -> Region {
-        todo!()
+
+    #[inline(always)]
+    fn count_ends(&mut self, edges: &[Edge], each: i32) {
+        let crossing = self.hubs.degree.wrapping_add(u32::from(each > 0));
+        for (index, &edge) in edges.iter().enumerate() {
+            if let Some(&later) = edges.get(index + 4 * STAGE) {
+                self.degrees.prefetch(later);
+            }
+            self.degrees.add_out_edges(edge.src, each);
+            for end in edge.ends() {
+                if self.degrees.add_ends(end, each) == crossing {
+                    self.hubs.doubtful.push(end);
+                }
+            }
+        }
     }
-    pub(crate) fn odd_cycle(&self, id: ComponentId) -> Option<Vec<Slot>> {
-        todo!()
+
+    fn insert_all(&mut self, edges: &[Edge]) {
+        edges.iter().take(2 * STAGE).for_each(|&edge| self.forest.prefetch(edge));
+        for (index, &edge) in edges.iter().enumerate() {
+            if let Some(&later) = edges.get(index + 2 * STAGE) {
+                self.forest.prefetch(later);
+            }
+            if let Some(&later) = edges.get(index + STAGE) {
+                self.forest.prefetch_indirect(later);
+            }
+            if self.hubs.touches(edge) {
+                self.hubs.put_aside(edge);
+                edge.ends().into_iter().for_each(|end| self.forest.ensure(end));
+            } else {
+                self.connect(edge);
+            }
+        }
     }
-    pub(crate) fn path(&self, from: Slot, to: Slot) -> Option<Vec<Slot>> {
-        todo!()
+
+    fn remove_all(&mut self, edges: &[Edge]) {
+        edges.iter().take(3 * STAGE).for_each(|&edge| self.forest.prefetch(edge));
+        for (index, &edge) in edges.iter().enumerate() {
+            if let Some(&later) = edges.get(index + 3 * STAGE) {
+                self.forest.prefetch(later);
+            }
+            if let Some(&later) = edges.get(index + 2 * STAGE) {
+                self.forest.prefetch_indirect(later);
+            }
+            if let Some(&later) = edges.get(index + STAGE) {
+                self.forest.prefetch_cut(later);
+            }
+            if self.hubs.touches(edge) {
+                self.hubs.aside.remove(edge);
+            } else {
+                self.disconnect(edge);
+            }
+            edge.ends().into_iter().for_each(|end| self.drop_if_gone(end));
+        }
+    }
+
+    #[inline(always)]
+    fn connect(&mut self, edge: Edge) {
+        if self.forest.insert(edge)
+            && let Some(triangles) = &mut self.triangles
+        {
+            *triangles += self.forest.adjacency.triangles_through(edge);
+        }
+    }
+
+    #[inline(always)]
+    fn disconnect(&mut self, edge: Edge) {
+        if self.forest.remove(edge, |end| self.degrees.census().exists(end))
+            && let Some(triangles) = &mut self.triangles
+        {
+            *triangles -= self.forest.adjacency.triangles_through(edge);
+        }
+    }
+
+    #[inline]
+    fn drop_if_gone(&mut self, vertex: Slot) {
+        if !self.degrees.census().exists(vertex) {
+            self.forest.drop_if_bare(vertex);
+        }
+    }
+}
+
+#[cfg(test)]
+impl Graph {
+    pub(crate) fn tighten_rank_limit(&mut self) {
+        self.forest.tighten_rank_limit();
+    }
+
+    /// Asserts every invariant. Call it between commits.
+    pub(crate) fn check(&self) {
+        self.forest.check();
+        for slot in (0..self.capacity as u32).map(Slot) {
+            let exists = self.degrees.census().exists(slot);
+            assert_eq!(self.forest.place(slot).component().is_some(), exists);
+        }
+        let pinned =
+            self.hubs.listed.iter().filter(|&slot| !self.degrees.census().exists(Slot(slot)));
+        assert_eq!(self.interner.len(), self.slots().count() + pinned.count(), "a slot has leaked");
     }
 }

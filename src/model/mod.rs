@@ -8,6 +8,7 @@ mod invalid;
 mod results;
 mod rule;
 mod settings;
+mod slot;
 mod summary;
 mod time;
 
@@ -19,5 +20,6 @@ pub use invalid::*;
 pub use results::*;
 pub use rule::*;
 pub use settings::*;
+pub(crate) use slot::*;
 pub use summary::*;
 pub use time::*;

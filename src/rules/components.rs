@@ -49,7 +49,7 @@ impl ComponentTest {
         let mut evidence = evidence::of_component(graph, id);
         match self {
             Self::Counted(_, census) => evidence.counted = Some(census.count(id)),
-            Self::OddCycle => evidence.odd_cycle = evidence::witness(graph, graph.odd_cycle(id)),
+            Self::OddCycle => evidence.odd_cycle = graph.odd_cycle(id, crate::model::MAX_WITNESS),
             Self::Size(_) | Self::CutOff(..) => {}
         }
         evidence

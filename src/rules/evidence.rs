@@ -13,7 +13,7 @@ pub(super) fn of_component(graph: &Graph, component: ComponentId) -> Evidence {
     let region = graph.region(graph.label(component), MAX_MEMBERS, MAX_EDGES);
     let id = |slot: Slot| graph.id(slot).clone();
     let mut members: Vec<_> = region.vertices.into_iter().map(id).collect();
-    let mut edges: Vec<_> = region.edges.into_iter().map(|(src, dst)| (id(src), id(dst))).collect();
+    let mut edges: Vec<_> = region.edges.into_iter().map(|edge| graph.spell_edge(edge)).collect();
     members.sort_unstable();
     edges.sort_unstable();
     Evidence { size: Some(graph.component(component).size), members, edges, ..Evidence::default() }
@@ -25,12 +25,6 @@ pub(super) fn of_degree(graph: &Graph, vertex: &VertexId) -> Evidence {
 }
 
 pub(super) fn of_pair(graph: &Graph, a: &VertexId, b: &VertexId) -> Evidence {
-    let path = graph.slot(a).zip(graph.slot(b)).and_then(|(a, b)| graph.path(a, b));
-    Evidence { path: witness(graph, path), ..Evidence::default() }
-}
-
-/// The ids along a cycle or path, unless it is too long to send.
-pub(super) fn witness(graph: &Graph, slots: Option<Vec<Slot>>) -> Option<Vec<VertexId>> {
-    let slots = slots.filter(|slots| slots.len() <= MAX_WITNESS)?;
-    Some(slots.into_iter().map(|slot| graph.id(slot).clone()).collect())
+    let path = graph.slot(a).zip(graph.slot(b)).and_then(|(a, b)| graph.path(a, b, MAX_WITNESS));
+    Evidence { path, ..Evidence::default() }
 }

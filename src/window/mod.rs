@@ -1,1 +1,8 @@
-//! window
+//! Time and the set of live edges: turns events into the real changes of a step.
+
+mod edges;
+mod queue;
+mod watermark;
+
+pub(crate) use edges::{EdgeCopy, LiveEdges, Stamp};
+pub(crate) use watermark::Watermark;

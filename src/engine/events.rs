@@ -1,0 +1,140 @@
+//! The engine's first half: events become steps.
+//!
+//! A step ends where the graph has to be exact: at a summary's close, before a vertex is removed,
+//! and with the batch.
+
+use super::Engine;
+use crate::graph::IdKey;
+use crate::model::{Clock, Commit, Edge, Event, Slot, Span, Time, VertexId};
+use crate::summary::Seen;
+
+/// Events whose memory is fetched together, so that their cache misses overlap.
+const BLOCK: usize = 32;
+/// A long batch is cut into steps of this many events, which bounds the edges that linger.
+const STEP_EVENTS: usize = if cfg!(test) { 2 * BLOCK } else { 256 * BLOCK };
+
+/// The ids that an event names. One about a single vertex names it twice.
+#[inline]
+fn ends(event: &Event) -> Option<[&VertexId; 2]> {
+    match event {
+        Event::AddEdge { src, dst, .. } | Event::RemoveEdge { src, dst, .. } => Some([src, dst]),
+        Event::AddVertex { id, .. } | Event::RemoveVertex { id, .. } => Some([id, id]),
+        Event::Watermark { .. } => None,
+    }
+}
+
+impl Engine {
+    pub(super) fn apply_events(&mut self, events: &[Event], now: Time, commit: &mut Commit) {
+        for (index, step) in events.chunks(STEP_EVENTS).enumerate() {
+            if index > 0 {
+                self.end_step(self.watermark.level());
+            }
+            for block in step.chunks(BLOCK) {
+                let edges = self.resolve(block);
+                for (event, edge) in block.iter().zip(edges) {
+                    self.advance_to(event, now, commit);
+                    self.apply_event(event, edge, now, commit);
+                }
+            }
+        }
+    }
+
+    /// Turns each event's ids into slots, as an edge, and starts loading that edge's entry.
+    #[inline]
+    fn resolve(&mut self, block: &[Event]) -> [Edge; BLOCK] {
+        let interner = self.graph.interner();
+        let mut keys = [[IdKey::default(); 2]; BLOCK];
+        for (event, keys) in block.iter().zip(&mut keys) {
+            if let Some([src, dst]) = ends(event) {
+                *keys = [interner.key(src), interner.key(dst)];
+                keys.iter().for_each(|&key| interner.prefetch(key));
+            }
+        }
+        keys[..block.len()].as_flattened().iter().for_each(|&key| interner.prefetch_spelling(key));
+        let mut edges = [Edge { src: Slot(0), dst: Slot(0) }; BLOCK];
+        for ((event, keys), edge) in block.iter().zip(&keys).zip(&mut edges) {
+            if let Some([src, dst]) = ends(event) {
+                let (src, dst) = (self.graph.intern(src, keys[0]), self.graph.intern(dst, keys[1]));
+                *edge = Edge::new(src, dst, self.settings.directed);
+                self.edges.prefetch(*edge);
+            }
+        }
+        edges
+    }
+
+    /// An event first moves the watermark.
+    #[inline]
+    fn advance_to(&mut self, event: &Event, now: Time, commit: &mut Commit) {
+        let delay = self.settings.max_delay;
+        self.settings.clock = self.settings.clock.or_else(|| Clock::chosen_by(event));
+        match (self.settings.clock, event) {
+            (Some(Clock::Wall), _) => self.watermark.raise(now - delay),
+            (_, Event::Watermark { time }) => self.watermark.observe(*time, Span(0)),
+            _ => event.time().into_iter().for_each(|time| self.watermark.observe(time, delay)),
+        }
+        self.close_due_windows(commit);
+    }
+
+    #[inline]
+    fn apply_event(&mut self, event: &Event, edge: Edge, now: Time, commit: &mut Commit) {
+        match event {
+            Event::AddEdge { src, dst, time, weight } => {
+                let on_event_clock = self.settings.clock == Some(Clock::Event);
+                let time = time
+                    .or_else(|| self.watermark.present().filter(|_| on_event_clock))
+                    .unwrap_or(now);
+                match self.edges.stamp(time, self.watermark.level()) {
+                    Some(stamp) => self.edges.add(edge, stamp),
+                    None => commit.late += 1,
+                }
+                if !self.summaries.is_empty() {
+                    let in_order = self.settings.directed || src <= dst;
+                    let (src, dst) =
+                        std::hint::select_unpredictable(in_order, (src, dst), (dst, src));
+                    self.summarize(&Seen { src, dst, time, weight: *weight }, commit);
+                }
+            }
+            Event::RemoveEdge { .. } => self.edges.remove(edge),
+            Event::AddVertex { attrs, .. } => self.graph.declare(edge.src, attrs.clone()),
+            Event::RemoveVertex { .. } => self.remove_vertex(edge.src),
+            Event::Watermark { .. } => {}
+        }
+    }
+
+    #[inline]
+    fn summarize(&mut self, seen: &Seen<'_>, commit: &mut Commit) {
+        let recorded = self.summaries.record(seen, self.watermark.level());
+        commit.missed_summaries += u64::from(recorded.missed);
+        if recorded.full {
+            self.end_step(self.watermark.level());
+            self.summaries.close_full(&self.graph.stats(), &mut commit.summaries);
+        }
+    }
+
+    fn remove_vertex(&mut self, vertex: Slot) {
+        // Only the graph knows a vertex's edges, so it has to catch up first.
+        self.end_step(self.watermark.level());
+        self.graph.edges_of(vertex).for_each(|edge| self.edges.remove(edge));
+        self.graph.undeclare(vertex);
+    }
+
+    #[inline]
+    pub(super) fn close_due_windows(&mut self, commit: &mut Commit) {
+        while let Some(end) =
+            self.summaries.next_close().filter(|&end| end <= self.watermark.level())
+        {
+            self.end_step(end - Span(1));
+            self.summaries.close_next(&self.graph.stats(), &mut commit.summaries);
+        }
+    }
+
+    /// Brings the graph up to date, with every edge gone that expires by `horizon`.
+    pub(super) fn end_step(&mut self, horizon: Time) {
+        self.edges.end_step(horizon, &mut self.step);
+        self.graph.apply(&self.step);
+        if self.detail.edges {
+            self.steps.added.extend(&self.step.added);
+            self.steps.removed.extend(&self.step.removed);
+        }
+    }
+}

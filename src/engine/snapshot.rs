@@ -1,0 +1,93 @@
+//! One consistent state, copied between commits so that it can be encoded at leisure.
+
+use super::Engine;
+use crate::graph::{Ids, Shape, VertexCopy};
+use crate::model::{Component, Detail, Edge, Event, Slot, Stats, Time, Vertex, VertexId, Window};
+use crate::window::{EdgeCopy, Stamp};
+
+pub(crate) struct Snapshot {
+    pub(crate) seq: u64,
+    pub(crate) watermark: Option<Time>,
+    pub(crate) stats: Stats,
+    pub(crate) directed: bool,
+    window: Option<Window>,
+    ids: Ids,
+    shapes: Vec<Shape>,
+    vertices: VertexCopy,
+    edges: EdgeCopy,
+    /// Narrowed to the component in `shapes`, if there is one.
+    restricted: bool,
+}
+
+impl Engine {
+    /// Copies the components; the vertices too if any detail is set; the edges if `edges` is.
+    pub(crate) fn snapshot(&self, detail: Detail) -> Snapshot {
+        Snapshot {
+            seq: self.seq,
+            watermark: self.watermark(),
+            stats: self.stats(),
+            directed: self.settings.directed,
+            window: self.settings.window,
+            ids: self.graph.ids().clone(),
+            shapes: self.graph.shapes().collect(),
+            vertices: if detail == Detail::default() {
+                VertexCopy::default()
+            } else {
+                self.graph.copy_vertices()
+            },
+            edges: if detail.edges { self.edges.copy() } else { EdgeCopy::default() },
+            restricted: false,
+        }
+    }
+}
+
+impl Snapshot {
+    /// Narrows the lists to the component with this label, and the edges that have both ends in it.
+    pub(crate) fn restrict(&mut self, label: &VertexId) {
+        self.shapes.retain(|shape| self.ids[shape.label] == *label);
+        self.restricted = true;
+    }
+
+    fn shows(&self, slot: Slot) -> bool {
+        !self.restricted
+            || self.vertices.shape(slot).is_some_and(|shape| self.shapes.contains(&shape))
+    }
+
+    pub(crate) fn components(&self) -> impl Iterator<Item = Component> {
+        self.shapes.iter().map(|shape| shape.named(&self.ids))
+    }
+
+    pub(crate) fn vertices(&self) -> impl Iterator<Item = Vertex> {
+        let shown = self.vertices.census.slots().filter(|&slot| self.shows(slot));
+        shown.filter_map(|slot| self.vertices.vertex(slot, &self.ids))
+    }
+
+    fn stamped_edges(&self) -> impl Iterator<Item = (Edge, Stamp)> {
+        self.edges.iter().filter(|(edge, _)| self.shows(edge.src) && self.shows(edge.dst))
+    }
+
+    pub(crate) fn edges(&self) -> impl Iterator<Item = (VertexId, VertexId)> {
+        self.stamped_edges().map(|(edge, _)| self.ids.edge(edge, self.directed))
+    }
+
+    /// Events that rebuild the graph under the same settings: declared vertices, then edges, oldest first.
+    pub(crate) fn events(&self) -> impl Iterator<Item = Event> {
+        let census = &self.vertices.census;
+        let declarations =
+            census.declared().filter(|&slot| self.shows(slot)).map(|slot| Event::AddVertex {
+                id: self.ids[slot].clone(),
+                attrs: census.attrs(slot).cloned(),
+                time: None,
+            });
+        let mut edges: Vec<_> = self.stamped_edges().collect();
+        edges.sort_unstable_by_key(|&(edge, stamp)| (stamp, edge));
+        declarations.chain(edges.into_iter().map(|(edge, stamp)| {
+            let (src, dst) = self.ids.edge(edge, self.directed);
+            let time = match self.window {
+                Some(Window::Time { size, .. }) => Some(Time(stamp.0) - size),
+                _ => None,
+            };
+            Event::AddEdge { src, dst, time, weight: None }
+        }))
+    }
+}

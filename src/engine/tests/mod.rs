@@ -1,0 +1,6 @@
+//! Holds the engine against a model that recomputes everything.
+
+mod mirror;
+mod oracle;
+mod properties;
+mod scripts;

@@ -1,0 +1,140 @@
+//! Questions that walk the forest without changing it.
+
+use std::collections::hash_map::Entry;
+
+use foldhash::HashMap;
+
+use super::{Forest, NO_PARENT};
+use crate::graph::components::ComponentId;
+use crate::model::{Edge, Slot};
+
+impl Forest {
+    /// The vertices of `start`'s tree, breadth first over tree edges.
+    fn traverse(&self, start: Slot) -> impl Iterator<Item = Slot> {
+        let mut found = Vec::with_capacity(16);
+        found.push((start, NO_PARENT));
+        let (mut given, mut expanded) = (0, 0);
+        std::iter::from_fn(move || {
+            while given == found.len() {
+                let &(vertex, source) = found.get(expanded)?;
+                expanded += 1;
+                let parent = self.link(vertex).parent;
+                for neighbor in self.adjacency.neighbors(vertex) {
+                    if neighbor != source
+                        && (neighbor == parent || self.link(neighbor).parent == vertex)
+                    {
+                        self.adjacency.prefetch(neighbor);
+                        found.push((neighbor, vertex));
+                    }
+                }
+            }
+            given += 1;
+            Some(found[given - 1].0)
+        })
+    }
+
+    /// The vertices of `start`'s tree, each after the one that leads to it.
+    pub(in crate::graph) fn members(&self, start: Slot) -> Vec<Slot> {
+        self.traverse(start).collect()
+    }
+
+    /// The vertices of a component, by whichever is quicker: a search, or one pass over all slots.
+    pub(in crate::graph) fn members_of(&self, id: ComponentId) -> Vec<Slot> {
+        let record = self.components.get(id);
+        let counts = record.counts();
+        if counts.edges < self.links.len() as u64 / 32 {
+            return self.traverse(record.member).take(counts.vertices as usize).collect();
+        }
+        let mut members = Vec::with_capacity(counts.vertices as usize);
+        let slots = (0..).map(Slot).zip(self.places());
+        members
+            .extend(slots.filter(|(_, place)| place.component() == Some(id)).map(|(slot, _)| slot));
+        members
+    }
+
+    /// A shortest path, ends included, unless it has more than `max_len` vertices.
+    pub(in crate::graph) fn path(&self, from: Slot, to: Slot, max_len: usize) -> Option<Vec<Slot>> {
+        (self.component_of(from) == self.component_of(to))
+            .then(|| self.meet(from, to, max_len, |_, _| true))?
+    }
+
+    /// An odd cycle, unless the component has none or the one found has more than `max_len` vertices.
+    pub(in crate::graph) fn odd_cycle(&self, id: ComponentId, max_len: usize) -> Option<Vec<Slot>> {
+        let Edge { src, dst } = self.odd_edge(id)?;
+        // Trees run hundreds deep, so the way round is searched for and not read off the tree.
+        self.meet(src, dst, max_len, |a, b| self.place(a) != self.place(b))
+    }
+
+    pub(in crate::graph) fn odd_edge(&self, id: ComponentId) -> Option<Edge> {
+        let record = self.components.get(id);
+        if record.counts().odd == 0 {
+            return None;
+        }
+        let Edge { src, dst } = record.odd_hint;
+        let place = self.place(src);
+        if place.component() == Some(id)
+            && place == self.place(dst)
+            && self.adjacency.joins(src, dst)
+        {
+            return Some(record.odd_hint);
+        }
+        self.traverse(record.member).find_map(|vertex| {
+            self.adjacency.edges(vertex).find(|edge| self.place(edge.src) == self.place(edge.dst))
+        })
+    }
+
+    /// Searches from both ends, a whole level at a time, over the edges that `usable` allows.
+    fn meet(
+        &self,
+        from: Slot,
+        to: Slot,
+        max_len: usize,
+        usable: impl Fn(Slot, Slot) -> bool,
+    ) -> Option<Vec<Slot>> {
+        if from == to {
+            return Some(vec![from]);
+        }
+        // For each vertex reached: from which end, and by way of which vertex.
+        let mut reached = HashMap::from_iter([(from, (0, NO_PARENT)), (to, (1, NO_PARENT))]);
+        let mut frontiers = [vec![from], vec![to]];
+        let cost = |frontier: &[Slot]| {
+            frontier.iter().map(|&vertex| self.adjacency.neighbor_count(vertex)).sum()
+        };
+        let mut costs: [usize; 2] = [cost(&frontiers[0]), cost(&frontiers[1])];
+        for _ in 1..max_len {
+            let end = usize::from(costs[1] < costs[0]);
+            let mut next = Vec::new();
+            for &vertex in &frontiers[end] {
+                for neighbor in
+                    self.adjacency.neighbors(vertex).filter(|&other| usable(vertex, other))
+                {
+                    match reached.entry(neighbor) {
+                        Entry::Vacant(entry) => {
+                            entry.insert((end, vertex));
+                            next.push(neighbor);
+                        }
+                        Entry::Occupied(entry) if entry.get().0 == end => {}
+                        Entry::Occupied(_) => {
+                            let (near, far) =
+                                if end == 0 { (vertex, neighbor) } else { (neighbor, vertex) };
+                            let back = |vertex: &Slot| {
+                                Some(reached[vertex].1).filter(|&slot| slot != NO_PARENT)
+                            };
+                            let mut path: Vec<Slot> =
+                                std::iter::successors(Some(near), back).collect();
+                            path.reverse();
+                            path.extend(std::iter::successors(Some(far), back));
+                            return Some(path);
+                        }
+                    }
+                }
+            }
+            if next.is_empty() {
+                break;
+            }
+            costs[end] = cost(&next);
+            frontiers[end] = next;
+        }
+        None
+    }
+}

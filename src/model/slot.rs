@@ -1,0 +1,53 @@
+//! The engine's own names for vertices and edges. They never reach a log or a reply.
+
+/// An index into per-vertex arrays. It is reused once its vertex is gone and that commit has ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Slot(pub(crate) u32);
+
+impl Slot {
+    /// Slots stay below this, which leaves adjacency cells two bits for direction.
+    pub(crate) const LIMIT: u32 = (1 << 30) - 1;
+
+    #[inline]
+    pub(crate) fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// An edge. In an undirected graph the smaller slot comes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Edge {
+    pub(crate) src: Slot,
+    pub(crate) dst: Slot,
+}
+
+impl Edge {
+    #[inline]
+    pub(crate) fn new(src: Slot, dst: Slot, directed: bool) -> Edge {
+        if directed { Edge { src, dst } } else { Edge { src: src.min(dst), dst: src.max(dst) } }
+    }
+
+    #[inline]
+    pub(crate) fn ends(self) -> [Slot; 2] {
+        [self.src, self.dst]
+    }
+
+    #[inline]
+    pub(crate) fn pack(self) -> u64 {
+        u64::from(self.src.0) << 32 | u64::from(self.dst.0)
+    }
+
+    #[inline]
+    pub(crate) fn unpack(key: u64) -> Edge {
+        Edge { src: Slot((key >> 32) as u32), dst: Slot(key as u32) }
+    }
+}
+
+/// The real changes of one step, applied inserts first.
+///
+/// An added edge was not live before the step. A removed edge was, or is also in `added`.
+#[derive(Debug, Default)]
+pub(crate) struct Step {
+    pub(crate) added: Vec<Edge>,
+    pub(crate) removed: Vec<Edge>,
+}
