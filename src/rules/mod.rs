@@ -10,6 +10,8 @@ mod census;
 mod components;
 mod evidence;
 mod saved;
+#[cfg(test)]
+mod tests;
 mod timers;
 mod trails;
 mod vertices;
