@@ -45,9 +45,11 @@ impl GraphApi {
         authorization: Option<String>,
         patience: Duration,
     ) -> GraphApi {
+        #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but is all we link")]
+        let provider = Arc::new(rustls::crypto::ring::default_provider());
         let tls = TlsConfig::builder()
             .root_certs(RootCerts::PlatformVerifier)
-            .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
+            .unversioned_rustls_crypto_provider(provider);
         let mut config = ureq::Agent::config_builder()
             .http_status_as_error(false)
             .max_redirects(0)

@@ -91,7 +91,7 @@ impl Show {
 }
 
 pub(super) fn run(args: Args) -> anyhow::Result<()> {
-    let listener = listen(args.listen.as_deref())?;
+    let listener = listen(args.listen.as_deref(), USUAL_PORT)?;
     let url = format!("http://{}", listener.local_addr()?);
     let stopping = Arc::new(AtomicBool::new(false));
     tokio::runtime::Runtime::new()?.block_on(async {
@@ -112,9 +112,9 @@ pub(super) fn run(args: Args) -> anyhow::Result<()> {
     })
 }
 
-fn listen(asked: Option<&str>) -> anyhow::Result<TcpListener> {
+fn listen(asked: Option<&str>, usual_port: u16) -> anyhow::Result<TcpListener> {
     let Some(asked) = asked else {
-        let listener = match TcpListener::bind((Ipv4Addr::LOCALHOST, USUAL_PORT)) {
+        let listener = match TcpListener::bind((Ipv4Addr::LOCALHOST, usual_port)) {
             Err(error) if error.kind() == ErrorKind::AddrInUse => {
                 TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
             }
@@ -195,4 +195,24 @@ fn announce(show: &Show, url: &str) -> std::io::Result<()> {
     writeln!(out, "  curl '{url}/v1/graphs/{graph}/components?limit=3'\n")?;
     writeln!(out, "Press Ctrl-C to stop.")?;
     out.flush()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_port_that_nobody_asked_for_gives_way() {
+        let holder = TcpListener::bind("127.0.0.1:0").unwrap();
+        let taken = holder.local_addr().unwrap();
+        assert_ne!(listen(None, taken.port()).unwrap().local_addr().unwrap(), taken);
+        let refusal = listen(Some(&taken.to_string()), 0).unwrap_err();
+        assert!(refusal.to_string().contains("leave --listen out"), "{refusal}");
+    }
+
+    #[test]
+    fn an_open_address_is_refused() {
+        let refusal = listen(Some("0.0.0.0:0"), 0).unwrap_err();
+        assert!(refusal.to_string().contains("stays on loopback"), "{refusal}");
+    }
 }

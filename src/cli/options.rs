@@ -150,10 +150,10 @@ pub(super) struct InputOptions {
     /// Whether a table's first row names its columns
     #[arg(long, value_name = "true|false")]
     header: Option<String>,
-    /// The kind of file, such as json or table
-    #[arg(long)]
+    /// The kind of file
+    #[arg(long, value_name = "json|table")]
     format: Option<String>,
-    /// What stands between a table's cells
+    /// What stands between cells: comma, semicolon, tab, bar, blanks, or a punctuation character
     #[arg(long)]
     separator: Option<String>,
     /// The text encoding, such as windows-1252
@@ -162,6 +162,9 @@ pub(super) struct InputOptions {
     /// How times are spelled, such as %d/%m/%Y
     #[arg(long, alias = "time_format", value_name = "PATTERN")]
     time_format: Option<String>,
+    /// The decimal mark of weights
+    #[arg(long, value_name = "point|comma")]
+    decimal: Option<String>,
     /// Text to put before each source id
     #[arg(long, alias = "src_prefix", value_name = "TEXT")]
     src_prefix: Option<String>,
@@ -189,6 +192,7 @@ impl InputOptions {
             ("separator", &self.separator),
             ("charset", &self.charset),
             ("time_format", &self.time_format),
+            ("decimal", &self.decimal),
             ("src_prefix", &self.src_prefix),
             ("dst_prefix", &self.dst_prefix),
             ("prefix", &self.prefix),

@@ -51,8 +51,12 @@ fn write_cell(id: &VertexId, raw: bool, out: &mut impl Write) -> io::Result<()> 
 
 /// More than RFC 4180 asks: readers also guess at separators, trim cells and skip comments.
 fn needs_quotes(text: &str) -> bool {
-    text.starts_with(['#', '%'])
-        || text.contains(|c: char| matches!(c, '"' | ',' | ';' | '|') || c.is_whitespace())
+    // Bare, an edge from `src` to `dst` would pass for a repeat of the header.
+    text == "src"
+        || text.starts_with(['#', '%', '`'])
+        || text.contains(|c: char| {
+            matches!(c, '"' | ',' | ';' | '|' | '\0' | '\u{feff}') || c.is_whitespace()
+        })
 }
 
 /// Looks past apostrophes too, so that `=a` and `'=a` stay apart once the first has its guard.

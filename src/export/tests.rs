@@ -8,8 +8,22 @@ use crate::input::{Context, Params, read_all};
 use crate::model::{Command, Event, Settings, Time, TimeUnit};
 
 const NOW: Time = Time(1_800_000_000_000);
-const AWKWARD: [&str; 10] =
-    ["a,b", "say \"hi\"", "two\nlines", "#tag", "007", "7", "end\\", "\u{1}", "\\u{1}", "東京"];
+const AWKWARD: [&str; 14] = [
+    "src",
+    "dst",
+    "\u{feff}x",
+    " x",
+    "a,b",
+    "say \"hi\"",
+    "two\nlines",
+    "#tag",
+    "007",
+    "7",
+    "end\\",
+    "\u{1}",
+    "\\u{1}",
+    "東京",
+];
 
 fn engine(settings: &str, events: Vec<Event>) -> Engine {
     let mut engine = Engine::new(Settings::from_json(settings).unwrap());

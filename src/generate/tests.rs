@@ -3,6 +3,8 @@
 use std::collections::{HashMap, HashSet};
 
 use super::*;
+use crate::engine::Engine;
+use crate::model::{Alert, AlertState, Command, Rule, Settings};
 
 fn live_edges(shape: Shape, vertices: u32) -> Vec<(u64, u64)> {
     let workload = Workload::sized(shape, vertices);
@@ -77,5 +79,41 @@ fn the_samples_are_what_the_generator_writes() {
         write_story(beats, encoding, &mut text).unwrap();
         let path = format!("{}/datasets/{file}", env!("CARGO_MANIFEST_DIR"));
         assert!(text == std::fs::read(path).unwrap(), "remake {file} as datasets/README.md says");
+    }
+}
+
+/// The incidents planted within `length`, and the alerts raised with a commit every `step`.
+fn backtest(story: Story, seed: u64, length: Span, step: Span) -> (Vec<Vec<VertexId>>, Vec<Alert>) {
+    let mut engine = Engine::new(Settings::from_json(story.settings().to_string()).unwrap());
+    let rule = Rule::from_json(story.rule().to_string()).unwrap();
+    engine.apply(&Command::PutRule("rule".into(), rule), START);
+    let beats: Vec<Beat> =
+        story.beats(None, seed).take_while(|b| b.time < START + length).collect();
+    let mut alerts = Vec::new();
+    for batch in beats.chunk_by(|a, b| a.time.floor(step) == b.time.floor(step)) {
+        let events = batch.iter().map(|beat| beat.event.clone()).collect();
+        alerts.extend(engine.apply(&Command::Events(events), START).alerts);
+    }
+    let raised = alerts.iter().filter(|alert| alert.state == AlertState::Raised);
+    (
+        beats.into_iter().filter_map(|beat| beat.planted).collect(),
+        raised.map(|a| (**a).clone()).collect(),
+    )
+}
+
+#[test]
+fn the_rule_finds_each_planted_incident_once_and_nothing_else() {
+    for (story, seed, length, step) in [
+        (Story::Payments, 1, 7 * 24 * HOUR, SECOND),
+        (Story::Payments, 2, 7 * 24 * HOUR, HOUR),
+        (Story::Payments, 3, 7 * 24 * HOUR, 6 * HOUR),
+        (Story::Network, 1, 56 * MINUTE, SECOND),
+        (Story::Network, 2, 56 * MINUTE, 30 * SECOND),
+    ] {
+        let (planted, raised) = backtest(story, seed, Span(length), Span(step));
+        assert_eq!((planted.len(), raised.len()), (28, 28), "{story:?}, seed {seed}");
+        for (ids, alert) in planted.iter().zip(&raised) {
+            assert!(alert.evidence.members.contains(&ids[0]), "{ids:?} is not in {alert:?}");
+        }
     }
 }

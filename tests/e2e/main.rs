@@ -1,3 +1,4 @@
 //! Tests of the real program, through real sockets.
 
+mod cli;
 mod support;

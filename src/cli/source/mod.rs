@@ -1,6 +1,7 @@
 //! The events of a file or of standard input, in bounded memory, with a progress bar.
 
 mod sort;
+mod wording;
 
 use std::fs::File;
 use std::io::{self, IsTerminal, Read};
@@ -10,12 +11,13 @@ use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context as _, anyhow, ensure};
 use indicatif::{HumanCount, ProgressBar};
-use serde_json::Value;
 
 use super::{mistake, terminal};
 use crate::input::{Context, InputError, Params, Reader, Report};
 use crate::model::{Event, Settings, Span, Time};
 use sort::{Sorted, Sorter};
+use wording::as_flags;
+pub(super) use wording::describe;
 
 const READ_BYTES: usize = 1 << 16;
 /// What `--sort` holds in memory before it spills to a temporary file.
@@ -162,7 +164,7 @@ impl Source {
             State::Failed(error) => {
                 let (name, detail) = (&self.name, as_flags(&error.detail));
                 return Err(match error.line {
-                    Some(line) => anyhow!("{name}, line {line}: {detail}"),
+                    Some(_) => anyhow!("{name}, {detail}"),
                     None => anyhow!("{name}: {detail}"),
                 });
             }
@@ -243,62 +245,4 @@ impl Source {
 fn no_room() -> String {
     let folder = std::env::temp_dir();
     format!("cannot sort in {}; set TMPDIR to a folder with room", folder.display())
-}
-
-/// The reader names its cures as query parameters: `time_format=%d` becomes `--time-format=%d`.
-fn as_flags(message: &str) -> String {
-    const PARAMETERS: [&str; 14] = [
-        "src",
-        "dst",
-        "time",
-        "weight",
-        "op",
-        "header",
-        "format",
-        "separator",
-        "charset",
-        "time_format",
-        "src_prefix",
-        "dst_prefix",
-        "prefix",
-        "on_error",
-    ];
-    let respell = |word: &str| match word.split_once('=') {
-        Some((name, value)) if PARAMETERS.contains(&name) => {
-            Some(format!("--{}={value}", name.replace('_', "-")))
-        }
-        _ => None,
-    };
-    let words = message.split(' ').map(|word| {
-        let flags: Option<Vec<String>> = word.split('&').map(respell).collect();
-        flags.map_or_else(|| word.to_owned(), |flags| flags.join(" "))
-    });
-    words.collect::<Vec<_>>().join(" ")
-}
-
-/// What the reader guessed, in a few words: `table, columns src dst time, no header`.
-pub(super) fn describe(report: &Report) -> String {
-    let read_as = serde_json::to_value(&report.read_as).unwrap_or_default();
-    let mut words = vec![read_as["format"].as_str().unwrap_or_default().to_owned()];
-    if let Some(columns) = read_as["columns"].as_array() {
-        let names: Vec<_> = columns.iter().map(|name| name.as_str().unwrap_or("-")).collect();
-        words.push(format!("columns {}", names.join(" ")));
-    }
-    if let Value::Bool(header) = read_as["header"] {
-        words.push(if header { "with a header" } else { "no header" }.into());
-    }
-    words.join(", ")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn cures_are_spelled_as_flags() {
-        assert_eq!(
-            as_flags("\"a=b\" is odd; pass src=1&dst=2 or time_format=%d/%m"),
-            "\"a=b\" is odd; pass --src=1 --dst=2 or --time-format=%d/%m"
-        );
-    }
 }

@@ -1,0 +1,79 @@
+//! `anabranch analyze`.
+
+use serde_json::json;
+
+use super::run;
+
+/// Out of order, with two quiet days.
+const MESSAGES: &str = "from,to,time
+c,a,2024-03-02T10:00:00Z
+a,b,2024-03-01T00:00:00Z
+b,c,2024-03-01T23:59:59.999Z
+x,y,2024-03-05T08:00:00Z
+";
+
+#[test]
+fn a_whole_file_is_described() {
+    let result = &run("analyze - --json --top 1", MESSAGES).json_lines()[0];
+    assert_eq!(result["stats"]["components"], 2);
+    assert_eq!(result["components"], json!([{"label":"a","size":3,"edges":3,"bipartite":false}]));
+    assert_eq!(result["degrees"], json!([{"id":"a","degree":2}]));
+    assert_eq!(result["odd_cycle"].as_array().unwrap().len(), 3);
+    assert!(run("analyze -", MESSAGES).ok().contains("bipartite   no; an odd cycle is "));
+    assert!(run("analyze - --export edges-csv --window 1d", MESSAGES).ok() == "src,dst\nx,y\n");
+}
+
+#[test]
+fn history_has_a_row_for_every_step() {
+    let arguments = r#"analyze - --window 2d --every 1d --csv --rule {"when":"odd_cycle"}"#;
+    assert_eq!(
+        run(arguments, MESSAGES).ok(),
+        "start,end,partial,events,vertices,edges,components,largest_component,odd_components,\
+         bipartite,max_degree,triangles,raised,cleared
+2024-03-01T00:00:00Z,2024-03-02T00:00:00Z,false,2,3,2,1,3,0,true,2,,0,0
+2024-03-02T00:00:00Z,2024-03-03T00:00:00Z,false,1,3,3,1,3,1,false,2,,1,0
+2024-03-03T00:00:00Z,2024-03-04T00:00:00Z,false,0,2,1,1,2,0,true,1,,0,1
+2024-03-04T00:00:00Z,2024-03-05T00:00:00Z,false,0,0,0,0,0,0,true,0,,0,0
+2024-03-05T00:00:00Z,2024-03-06T00:00:00Z,true,1,2,1,1,2,0,true,1,,0,0
+"
+    );
+    let table = run("analyze - --window 2d --every 1d", MESSAGES);
+    assert!(table.ok().contains("\nedges       ▆█▃ ▃  peak 3\n"), "{}", table.out);
+}
+
+#[test]
+fn unsorted_input_is_called_late() {
+    run("analyze - --window 1h --every 1d --no-sort", MESSAGES).fails(0, "2 edges came too late");
+}
+
+#[test]
+fn the_samples_raise_what_their_readme_says() {
+    let readme =
+        include_str!("../../../datasets/README.md").replace(" \\\n ", "").replace('\'', "");
+    let commands = readme.lines().filter_map(|line| line.strip_prefix("anabranch "));
+    let outputs: Vec<String> = commands.map(|command| run(command, "").ok().into()).collect();
+    assert!(outputs[0].contains("\n12 cases raised\n"), "{}", outputs[0]);
+    assert!(outputs[1].contains("\n10 cases raised\n"), "{}", outputs[1]);
+}
+
+#[test]
+fn ids_cannot_steer_the_terminal() {
+    let edge = r#"{"src":"\u001b[2J","dst":"\u001b[2J","time":1700000000}"#;
+    for steps in ["", " --every 1d"] {
+        let outcome = run(&format!(r#"analyze - --rule {{"when":"odd_cycle"}}{steps}"#), edge);
+        assert!(outcome.ok().contains(r"\u{1b}[2J") && !outcome.out.contains('\x1b'));
+    }
+}
+
+#[test]
+fn mistakes_name_their_cure() {
+    run("analyze - --every 1d", "1,2\n").fails(1, "has none; name their column with --time");
+    run("analyze - --window 1d", "1,2\n").fails(1, "--window needs times");
+    run("analyze -", "src,dst,time\na,b,03/04/2024\n").fails(1, "standard input, line 2: ");
+    run("analyze -", "src,dst,time\na,b,03/04/2024\n").fails(1, "--time-format");
+    run("analyze - --every 1ms", MESSAGES).fails(1, "use a longer --every");
+    run("analyze missing.csv", "").fails(1, "cannot open missing.csv");
+    run("analyze - --every 0s", "").fails(2, "1ms or longer");
+    run("analyze - --window 1h --slide 2h", "").fails(2, "slide is longer than size");
+    run(r#"analyze - --rule {"when":"degree"}"#, "").fails(2, "at_least");
+}

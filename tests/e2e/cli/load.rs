@@ -1,0 +1,165 @@
+//! `anabranch load`.
+
+use std::io::{self, Read, Write};
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use serde_json::{Value, json};
+
+use super::{Outcome, run, start, wait};
+use crate::support::{Server, eventually};
+
+const GRAPH: &str = "/v1/graphs/g";
+const UNSORTED: &str = "src,dst,time\na,b,2024-03-03\nc,d,2024-03-01\ne,f,2024-03-02\n";
+
+fn load(server: &Server, flags: &str, input: &str) -> Outcome {
+    run(format!("load - --graph g --server {} {flags}", server.address).trim_end(), input)
+}
+
+fn graph(server: &Server) -> Value {
+    server.get(GRAPH).ok()
+}
+
+#[test]
+fn a_file_gives_the_graph_that_posting_it_gives() {
+    let server = Server::start();
+    let flags = format!("--server {} --window 24h --batch 500", server.address);
+    let outcome = run(&format!("load datasets/payments.csv --graph g {flags}"), "");
+    let file = include_str!("../../../datasets/payments.csv");
+    let events = file.lines().count() - 1;
+    assert!(outcome.ok().replace(',', "").starts_with(&format!("Loaded {events} events into g")));
+    assert!(outcome.out.contains("a table of op, src, dst, time, weight"), "{}", outcome.out);
+    assert_eq!(outcome.err, "");
+
+    server.put("/v1/graphs/posted", r#"{"window":{"size":"24h"}}"#).ok();
+    let posted = server.post("/v1/graphs/posted/events", file).ok();
+    assert_eq!(graph(&server)["stats"], posted["stats"]);
+    assert_eq!(graph(&server)["seq"], events.div_ceil(500));
+    let [loaded, posted] = ["g", "posted"].map(|name| {
+        server.get(&format!("/v1/graphs/{name}/summaries/default")).ok()["items"].take()
+    });
+    assert_eq!((&loaded, loaded.as_array().unwrap().len()), (&posted, 2));
+}
+
+#[test]
+fn sorting_keeps_events_from_being_late() {
+    let server = Server::start();
+    assert!(load(&server, "--window 1h", UNSORTED).ok().contains("2 edges came too late"));
+    server.delete(GRAPH);
+    let outcome = load(&server, "--window 1h --sort", UNSORTED);
+    assert!(!outcome.ok().contains("late") && outcome.err.is_empty(), "{}", outcome.err);
+}
+
+#[test]
+fn flags_change_only_the_settings_they_name() {
+    let server = Server::start();
+    server.put(GRAPH, r#"{"window":{"size":"7d"},"hubs":{"degree":50},"time_unit":"us"}"#).ok();
+    load(&server, r#"--hub a --rule odd={"when":"odd_cycle"}"#, UNSORTED).ok();
+    assert_eq!(graph(&server)["settings"]["hubs"], json!({"degree": 50, "ids": ["a"]}));
+    assert_eq!(graph(&server)["watermark"], "2024-03-03T00:00:00Z");
+    server.get(&format!("{GRAPH}/rules/odd")).ok();
+    load(&server, "--window 1d", UNSORTED).fails(1, "the server answered 409");
+}
+
+#[test]
+fn a_bad_line_ends_the_load_unless_skipped() {
+    let server = Server::start();
+    let input = "src,dst,weight\na,b,1\n\nb,c,heavy\nc,d,2\n";
+    let outcome = load(&server, "", input);
+    outcome.fails(1, "standard input, line 4: ");
+    outcome.fails(1, "g acknowledged 1 event, up to commit 1");
+    let outcome = load(&server, "--on-error skip", input);
+    outcome.fails(0, "line 4: skipped");
+    assert_eq!(graph(&server)["stats"]["edges"], 2);
+}
+
+#[test]
+fn lines_from_a_pipe_arrive_before_it_closes() {
+    let server = Server::start();
+    server.put(GRAPH, "{}").ok();
+    let mut child = start(&format!("load - --graph g --server {}", server.address));
+    for edges in 1..=2 {
+        writeln!(child.stdin.as_ref().unwrap(), "0 {edges}").unwrap();
+        eventually("the edge", || (graph(&server)["stats"]["edges"] == edges).then_some(()));
+    }
+    drop(child.stdin.take());
+    assert!(wait(child).ok().starts_with("Loaded 2 events"));
+}
+
+#[test]
+fn a_replay_holds_back_what_is_not_due() {
+    let server = Server::start();
+    server.put(GRAPH, "{}").ok();
+    let mut child =
+        start(&format!("load - --graph g --server {} --sort --speed 60x", server.address));
+    child.stdin.take().unwrap().write_all(UNSORTED.as_bytes()).unwrap();
+    let first = eventually("a commit", || Some(graph(&server)).filter(|graph| graph["seq"] != 0));
+    child.kill().unwrap();
+    child.wait().unwrap();
+    assert_eq!(first["watermark"], "2024-03-01T00:00:00Z");
+}
+
+#[test]
+fn batches_shrink_to_the_servers_limit() {
+    let server = Server::with_flags(&["--max-batch", "20KiB"]);
+    let path: String = (0..5000).map(|id| format!("{id} {}\n", id + 1)).collect();
+    load(&server, "", &path).ok();
+    assert_eq!(graph(&server)["stats"]["largest_component"], 5001);
+}
+
+#[test]
+fn the_token_comes_from_a_flag_or_a_file() {
+    let mut file = tempfile::NamedTempFile::new().unwrap();
+    writeln!(file, "a-token-for-this-test").unwrap();
+    let path = file.path().to_str().unwrap();
+    let server = Server::with_flags(&["--token-file", path]);
+    load(&server, "", "1 2\n").fails(1, "set ANABRANCH_TOKEN");
+    load(&server, "--token a-token-for-this-test", "1 2\n").ok();
+    load(&server, &format!("--token-file {path}"), "1 2\n").ok();
+}
+
+/// A proxy that hangs up in place of every other receipt, and its count of receipts.
+fn lossy_proxy(server: &Server) -> (String, Arc<AtomicUsize>) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let (address, target) = (listener.local_addr().unwrap().to_string(), server.address.clone());
+    let receipts = Arc::new(AtomicUsize::new(0));
+    let seen = Arc::clone(&receipts);
+    std::thread::spawn(move || {
+        for client in listener.incoming() {
+            let (client, server) = (client.unwrap(), TcpStream::connect(&target).unwrap());
+            std::thread::scope(|scope| {
+                scope.spawn(|| io::copy(&mut &client, &mut &server).is_ok());
+                let mut reply = [0; 1 << 16];
+                while let Ok(length @ 1..) = (&server).read(&mut reply) {
+                    let is_receipt = String::from_utf8_lossy(&reply[..length]).contains("accepted");
+                    if is_receipt && seen.fetch_add(1, Ordering::Relaxed).is_multiple_of(2) {
+                        break;
+                    }
+                    (&client).write_all(&reply[..length]).unwrap();
+                }
+                // The client may have hung up first.
+                let _ = client.shutdown(Shutdown::Both);
+            });
+        }
+    });
+    (address, receipts)
+}
+
+#[test]
+fn a_batch_whose_receipt_is_lost_counts_once() {
+    let server = Server::start();
+    let (proxy, receipts) = lossy_proxy(&server);
+    let outcome = run(&format!("load - --graph g --server {proxy} --batch 1"), "1 2\n1 2\n3 4\n");
+    assert!(outcome.ok().starts_with("Loaded 3 events"), "{}", outcome.out);
+    assert_eq!(receipts.load(Ordering::Relaxed), 6);
+    assert_eq!(graph(&server)["seq"], 3);
+}
+
+#[test]
+fn an_address_that_never_answers_is_not_retried() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let child = start(&format!("load - --graph g --server {}", listener.local_addr().unwrap()));
+    drop(listener.accept().unwrap());
+    wait(child).fails(1, "start a server with `anabranch serve`");
+}
