@@ -97,8 +97,13 @@ impl History {
     }
 
     /// The earliest point from which the history leads to the head.
-    pub(super) fn tail(&self) -> u64 {
+    fn tail(&self) -> u64 {
         self.head - self.entries.len() as u64
+    }
+
+    /// The earliest point after which no entry has lost its long lists.
+    pub(super) fn whole_tail(&self) -> u64 {
+        self.tail() + self.outlines as u64
     }
 
     pub(super) fn bytes(&self) -> usize {

@@ -53,22 +53,31 @@ pub(super) struct State {
     pub(super) audiences: HashMap<Topics, usize>,
     /// For each snapshot in flight, the point after which the history is held.
     pub(super) holds: Vec<u64>,
-    /// When the demand for each of [`LEASED`] ends.
-    leases: [Option<Instant>; 3],
+    /// The last demand for each of [`LEASED`].
+    leases: [Option<Lease>; 3],
+}
+
+/// Keeps a topic in commits for someone who may come back with a cursor no later than `seq`.
+#[derive(Clone, Copy)]
+struct Lease {
+    seq: u64,
+    end: Instant,
 }
 
 impl State {
     pub(super) fn renew(&mut self, topics: Topics, now: Instant) {
         for (topic, lease) in LEASED.iter().zip(&mut self.leases) {
             if topics.has(*topic) {
-                *lease = Some(now + LEASE);
+                *lease = Some(Lease { seq: self.history.head(), end: now + LEASE });
             }
         }
     }
 
     pub(super) fn wanted(&self, now: Instant) -> Topics {
+        // Once its cursor has left the history, whoever comes back gets a snapshot anyway.
+        let useful = |lease: Lease| now < lease.end && lease.seq >= self.history.whole_tail();
         let leased = LEASED.iter().zip(self.leases).fold(Topics::OUTLINE, |all, (topic, lease)| {
-            all.with(*topic, lease.is_some_and(|end| now < end))
+            all.with(*topic, lease.is_some_and(useful))
         });
         self.audiences.keys().fold(leased, |all, topics| all.union(*topics))
     }
@@ -126,7 +135,7 @@ impl Feed {
     }
 
     /// The cursor for an export taken at `seq`; call while the writer is excluded.
-    /// Commits hold every list for the next hour, so that any topic can resume from it.
+    /// Commits hold every list for up to an hour, so that any topic can resume from it.
     pub(crate) fn export_cursor(&self, seq: u64) -> Cursor {
         self.state.lock().renew(Topics::given(Detail::ALL), Instant::now());
         self.cursor(seq)

@@ -75,12 +75,24 @@ impl Relabelling {
             return;
         }
         let group = label.map(|label| self.group(label));
-        let source = group.map_or(Source::Absent, |group| self.take_from(group, components));
+        let source = group.map_or(Source::Absent, |group| self.take_from(group, id, components));
         self.listed.insert(id.clone(), (source, group));
     }
 
     /// Takes one unlisted vertex out of a group.
-    fn take_from(&mut self, group: GroupId, components: &Spans<Component>) -> Source {
+    fn take_from(
+        &mut self,
+        group: GroupId,
+        id: &VertexId,
+        components: &Spans<Component>,
+    ) -> Source {
+        if components.get(id).is_some_and(|(before, _)| before.is_some())
+            && let Some(origin) = self.origins.get_mut(id)
+        {
+            // It was a label, and so in the component of that name.
+            origin.listed += 1;
+            return Source::Origin(id.clone());
+        }
         let candidates = &mut self.groups[group].origins;
         let mut found = 0;
         while found < candidates.len().min(2) {
