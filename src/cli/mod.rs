@@ -16,6 +16,7 @@ mod serve;
 mod source;
 mod terminal;
 mod upload;
+mod watch;
 
 use std::fmt::Display;
 use std::process::ExitCode;
@@ -45,6 +46,7 @@ enum Command {
     Serve(serve::Args),
     Load(load::Args),
     Analyze(analyze::Args),
+    Watch(watch::Args),
     Generate(generate::Args),
     Completions(completions::Args),
 }
@@ -56,6 +58,7 @@ impl Command {
             Command::Serve(args) => serve::run(args),
             Command::Load(args) => load::run(args),
             Command::Analyze(args) => analyze::run(args),
+            Command::Watch(args) => watch::run(args),
             Command::Generate(args) => generate::run(args),
             Command::Completions(args) => completions::run(args),
         }

@@ -1,0 +1,192 @@
+//! Spells a message as lines for people: the commit, a word for the kind of change, and the change.
+
+use std::io::{self, Write};
+
+use console::{Color, style};
+use serde::Deserialize;
+
+use crate::cli::terminal::safe;
+use crate::model::{Component, Merge, Split, Stats, Summary, Verdict, VertexId};
+
+/// How many lines one list of a commit may take. Alerts and summaries are never cut short.
+const MAX_LINES: usize = 20;
+/// How many ids one line may list.
+const MAX_IDS: usize = 8;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Message {
+    r#type: String,
+    seq: u64,
+    stats: Option<Stats>,
+    components: Vec<Component>,
+    merges: Vec<Merge>,
+    splits: Vec<Split>,
+    bipartite: Option<Verdict>,
+    renames: Vec<(VertexId, VertexId)>,
+    members: Vec<(VertexId, Option<VertexId>)>,
+    degrees: Vec<(VertexId, Option<u64>)>,
+    edges_added: Vec<(VertexId, VertexId)>,
+    edges_removed: Vec<(VertexId, VertexId)>,
+    summaries: Vec<Summary>,
+    alerts: Vec<Alert>,
+}
+
+/// The state is text, since a later server may have more of them.
+#[derive(Deserialize)]
+struct Alert {
+    rule: String,
+    state: String,
+    case: u64,
+    subject: VertexId,
+    into: Option<u64>,
+}
+
+pub(super) fn write(out: &mut impl Write, message: &Message) -> io::Result<()> {
+    let mut lines = Lines { out, seq: message.seq };
+    match message.r#type.as_str() {
+        "snapshot" => lines.one("snapshot", Color::Cyan, "the graph as it stands")?,
+        "gap" => lines.one("gap", Color::Red, "changes up to here were missed")?,
+        "changes" => {}
+        _ => return Ok(()),
+    }
+    write_components(&mut lines, message)?;
+    write_lists(&mut lines, message)?;
+    for summary in &message.summaries {
+        let Summary { series, start, end, events, .. } = summary;
+        let text = format!("{series}, {start} to {end}: {}", count(*events, "event", "events"));
+        lines.one("summary", Color::Blue, &text)?;
+    }
+    for Alert { rule, state, case, subject, into } in &message.alerts {
+        let into = into.map(|into| format!(" into case {into}")).unwrap_or_default();
+        lines.one(
+            "alert",
+            Color::Red,
+            &format!("{rule} on {subject}: case {case} {state}{into}"),
+        )?;
+    }
+    message.stats.map_or(Ok(()), |stats| lines.one("stats", Color::Cyan, &figures(&stats)))
+}
+
+fn write_components(lines: &mut Lines<impl Write>, message: &Message) -> io::Result<()> {
+    let sized = |label: &VertexId| match message.components.iter().find(|c| c.label == *label) {
+        Some(component) => format!("{label} ({})", count(component.size, "vertex", "vertices")),
+        None => label.to_string(),
+    };
+    lines.list("merge", Color::Green, &message.merges, |Merge { from, into }| {
+        format!("{} -> {}", listed(from, " + ", VertexId::to_string), sized(into))
+    })?;
+    lines.list("split", Color::Yellow, &message.splits, |Split { from, into }| {
+        format!("{from} -> {}", listed(into, " + ", sized))
+    })?;
+    let Some(verdict) = &message.bipartite else { return Ok(()) };
+    let text = match &verdict.odd_cycle {
+        _ if verdict.bipartite => "yes".into(),
+        Some(cycle) => format!("no, odd cycle {}", listed(cycle, " - ", VertexId::to_string)),
+        None => "no".into(),
+    };
+    lines.one("bipartite", Color::Magenta, &text)
+}
+
+fn write_lists(lines: &mut Lines<impl Write>, message: &Message) -> io::Result<()> {
+    let edge = |(src, dst): &(VertexId, VertexId)| format!("{src} - {dst}");
+    lines.list("added", Color::Green, &message.edges_added, edge)?;
+    lines.list("removed", Color::Yellow, &message.edges_removed, edge)?;
+    lines.list("rename", Color::Blue, &message.renames, |(old, new)| format!("{old} -> {new}"))?;
+    lines.list("member", Color::Blue, &message.members, |(id, label)| match label {
+        Some(label) => format!("{id} is in {label}"),
+        None => format!("{id} is gone"),
+    })?;
+    lines.list("degree", Color::Blue, &message.degrees, |(id, degree)| match degree {
+        Some(degree) => format!("{id} has {degree}"),
+        None => format!("{id} is gone"),
+    })
+}
+
+struct Lines<W> {
+    out: W,
+    seq: u64,
+}
+
+impl<W: Write> Lines<W> {
+    fn one(&mut self, kind: &str, color: Color, text: &str) -> io::Result<()> {
+        let seq = style(format!("#{}", self.seq)).dim();
+        writeln!(self.out, "{seq} {} {}", style(format!("{kind:<9}")).fg(color), safe(text))
+    }
+
+    fn list<T>(
+        &mut self,
+        kind: &str,
+        color: Color,
+        items: &[T],
+        spell: impl Fn(&T) -> String,
+    ) -> io::Result<()> {
+        for item in items.iter().take(MAX_LINES) {
+            self.one(kind, color, &spell(item))?;
+        }
+        match items.len().saturating_sub(MAX_LINES) {
+            0 => Ok(()),
+            rest => self.one(kind, color, &format!("and {rest} more; --json prints them all")),
+        }
+    }
+}
+
+fn listed(ids: &[VertexId], separator: &str, spell: impl Fn(&VertexId) -> String) -> String {
+    let rest = (ids.len() > MAX_IDS).then(|| format!("({} more)", ids.len() - MAX_IDS));
+    ids.iter().take(MAX_IDS).map(spell).chain(rest).collect::<Vec<_>>().join(separator)
+}
+
+fn figures(stats: &Stats) -> String {
+    let triangles = stats.triangles.map(|n| format!(", {}", count(n, "triangle", "triangles")));
+    format!(
+        "{}, {}, {} (largest {}), max degree {}{}",
+        count(stats.vertices, "vertex", "vertices"),
+        count(stats.edges, "edge", "edges"),
+        count(stats.components, "component", "components"),
+        stats.largest_component,
+        stats.max_degree,
+        triangles.unwrap_or_default()
+    )
+}
+
+fn count(number: u64, one: &str, many: &str) -> String {
+    format!("{number} {}", if number == 1 { one } else { many })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn shown(message: Value) -> String {
+        let mut out = Vec::new();
+        write(&mut out, &serde_json::from_value(message).unwrap()).unwrap();
+        console::strip_ansi_codes(&String::from_utf8(out).unwrap()).into_owned()
+    }
+
+    #[test]
+    fn each_change_is_one_line_whatever_its_ids() {
+        let text = shown(json!({
+            "type": "changes", "seq": 8,
+            "components": [{"label": "1", "size": 5, "edges": 4, "bipartite": true}],
+            "merges": [{"from": ["1", "a\n\u{1b}[2J"], "into": "1"}],
+            "bipartite": {"bipartite": false, "odd_cycle": ["1", "2", "3"]},
+            "alerts": [{"rule": "ring", "state": "snoozed", "case": 2, "subject": "1"}],
+        }));
+        assert_eq!(
+            text,
+            "#8 merge     1 + a\\n\\u{1b}[2J -> 1 (5 vertices)\n\
+             #8 bipartite no, odd cycle 1 - 2 - 3\n\
+             #8 alert     ring on 1: case 2 snoozed\n"
+        );
+    }
+
+    #[test]
+    fn long_lists_are_cut_short_and_unknown_types_passed_over() {
+        let edges: Vec<_> = (0..25).map(|i| (i, "x")).collect();
+        let text = shown(json!({"type": "changes", "seq": 1, "edges_added": edges}));
+        assert_eq!(text.lines().nth(20), Some("#1 added     and 5 more; --json prints them all"));
+        assert_eq!(shown(json!({"type": "other", "seq": 1, "edges_added": edges})), "");
+    }
+}
