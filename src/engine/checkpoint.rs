@@ -5,12 +5,12 @@
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::Engine;
+use super::{Engine, FrozenEdges, Shards, check_shardable};
 use crate::graph::{Census, Ids};
 use crate::model::{Edge, Invalid, Settings, Slot, Time, VertexId};
 use crate::rules::{Rules, SavedRules};
 use crate::summary::{SavedSummaries, Summaries};
-use crate::window::{EdgeCopy, Stamp, Watermark};
+use crate::window::{Stamp, Watermark};
 
 /// Vertices or edges in one part.
 const PART_ITEMS: usize = if cfg!(test) { 16 } else { 8192 };
@@ -38,12 +38,18 @@ pub(crate) enum Part {
     Rules(SavedRules),
 }
 
+impl Part {
+    pub(crate) fn is_last(&self) -> bool {
+        matches!(self, Part::Rules(_))
+    }
+}
+
 /// A copy of everything, taken between commits.
 pub(crate) struct Checkpoint {
     head: Part,
     ids: Ids,
     census: Census,
-    edges: EdgeCopy,
+    edges: Box<dyn FrozenEdges>,
     summaries: SavedSummaries,
     rules: SavedRules,
 }
@@ -60,7 +66,7 @@ impl Engine {
             },
             ids: self.graph.ids().clone(),
             census: self.graph.census().clone(),
-            edges: self.edges.copy(),
+            edges: self.edges.freeze(),
             summaries: self.summaries.save(),
             rules: self.rules.save(&self.graph),
         }
@@ -68,6 +74,7 @@ impl Engine {
 }
 
 impl Checkpoint {
+    /// If a shard is lost on the way, the parts end without the one that [`Part::is_last`].
     pub(crate) fn into_parts(self) -> impl Iterator<Item = Part> {
         let Checkpoint { head, ids, census, edges, summaries, rules } = self;
         let slots: Vec<Slot> = census.slots().collect();
@@ -80,14 +87,18 @@ impl Checkpoint {
         let declared = declared.into_iter().map(move |(position, slot)| {
             (position, census.attrs(slot).map(|attrs| attrs.get().to_owned()))
         });
-        let edges = edges.into_edges().map(move |(edge, stamp)| {
+        let stamped = edges.scan().map(move |(edge, stamp)| {
             (positions[edge.src.index()], positions[edge.dst.index()], stamp.0)
         });
         std::iter::once(head)
             .chain(chunks(vertices, PART_ITEMS).map(Part::Vertices))
             .chain(chunks(declared, PART_DECLARED).map(Part::Declared))
-            .chain(chunks(edges, PART_ITEMS).map(Part::Edges))
-            .chain([Part::Summaries(summaries), Part::Rules(rules)])
+            .chain(chunks(stamped, PART_ITEMS).map(Part::Edges))
+            .chain(
+                [Part::Summaries(summaries), Part::Rules(rules)]
+                    .into_iter()
+                    .filter(move |_| !edges.lost()),
+            )
     }
 }
 
@@ -103,16 +114,30 @@ pub(crate) struct Restore {
     engine: Option<Engine>,
     slots: Vec<Slot>,
     complete: bool,
+    connect: Option<Connect>,
 }
 
+/// Makes the shards for a graph with these settings.
+type Connect = Box<dyn FnOnce(&Settings) -> Box<dyn Shards> + Send>;
+
 impl Restore {
+    /// Puts the edges on shards. A checkpoint is the same with and without them.
+    pub(crate) fn sharded(connect: Connect) -> Restore {
+        Restore { connect: Some(connect), ..Restore::default() }
+    }
+
     pub(crate) fn push(&mut self, part: Part) -> Result<(), Invalid> {
         let slots = &mut self.slots;
         match (part, &mut self.engine, self.complete) {
             (Part::Head { settings, seq, newest, watermark }, None, _) => {
                 let watermark = Watermark::new(newest, watermark);
-                self.engine =
-                    Some(Engine { seq, watermark, ..Engine::new(Settings::from_json(settings)?) });
+                let mut engine =
+                    Engine { seq, watermark, ..Engine::new(Settings::from_json(settings)?) };
+                if let Some(connect) = self.connect.take() {
+                    check_shardable(&engine.settings)?;
+                    engine.edges.spread_over(connect(&engine.settings));
+                }
+                self.engine = Some(engine);
             }
             (Part::Vertices(ids), Some(Engine { graph, .. }), false) => {
                 slots.extend(ids.iter().map(|id| graph.intern(id, graph.interner().key(id))));
@@ -163,8 +188,7 @@ impl Engine {
                 Stamp(stamp),
             ));
         }
-        self.edges.restore(&edges, &mut self.step);
-        self.graph.apply(&self.step);
+        self.edges.restore(&edges, &mut self.graph);
         Ok(())
     }
 }

@@ -1,12 +1,15 @@
 //! The engine's second half: what the steps touched becomes a commit, in the clients' ids.
 
+use std::sync::Arc;
+
 use foldhash::{HashMap, HashMapExt};
 
 use super::Engine;
 use crate::graph::{Changes, ComponentId, Graph, Overlap};
 use crate::memory::{prefetch, recycle};
 use crate::model::{
-    Change, Commit, Component, Edge, MAX_WITNESS, Member, Merge, Split, Step, VertexId,
+    Alert, Change, Commit, Component, Edge, MAX_EVIDENCE_EDGES, MAX_WITNESS, Member, Merge, Split,
+    VertexId,
 };
 
 /// How far ahead of its use an id is fetched.
@@ -22,6 +25,8 @@ impl Engine {
             commit.bipartite = Some(self.verdict_on(graph.any_odd_component(), MAX_WITNESS));
         }
         commit.alerts = self.rules.judge(graph, &changes, commit.seq, commit.watermark);
+        self.complete_evidence(&mut commit.alerts);
+        let graph = &self.graph;
         commit.components = by_label(&changes.components);
         commit.splits = splits(graph, &changes.overlaps);
         commit.merges = merges(graph, &changes.overlaps);
@@ -38,7 +43,7 @@ impl Engine {
                 map_ahead(&changes.degrees, |change| prefetch(graph.id(change.key)), spell);
         }
         if commit.detail.edges {
-            cancel_opposites(&mut self.steps);
+            self.steps.net();
             let fetch =
                 |edge: &Edge| edge.ends().into_iter().for_each(|end| prefetch(graph.id(end)));
             commit.edges_added =
@@ -49,6 +54,18 @@ impl Engine {
             recycle(&mut self.steps.removed);
         }
         self.graph.end_commit();
+    }
+
+    /// The front of a cluster holds only enough edges to connect, so the shards supply those of evidence.
+    fn complete_evidence(&mut self, alerts: &mut [Arc<Alert>]) {
+        for alert in alerts.iter_mut().filter(|alert| !alert.evidence.edges.is_empty()) {
+            let members = alert.evidence.members.iter().filter_map(|id| self.graph.slot(id));
+            let Some(edges) = self.edges.among(members, MAX_EVIDENCE_EDGES) else { return };
+            let evidence = &mut Arc::make_mut(alert).evidence;
+            evidence.edges = edges.into_iter().map(|edge| self.graph.spell_edge(edge)).collect();
+            evidence.edges.sort_unstable();
+            self.rules.restore_evidence(alert.id, alert.evidence.clone());
+        }
     }
 }
 
@@ -146,24 +163,5 @@ fn list_members(graph: &Graph, changes: &Changes, commit: &mut Commit) {
             before: before.cloned(),
             label: label.cloned(),
         }));
-    }
-}
-
-/// Leaves the net change. An edge's additions and removals alternate, so their counts differ by at most one.
-fn cancel_opposites(steps: &mut Step) {
-    if steps.added.is_empty() || steps.removed.is_empty() {
-        return;
-    }
-    let mut surplus: HashMap<u64, i32> = HashMap::with_capacity(steps.added.len());
-    for edge in &steps.added {
-        *surplus.entry(edge.pack()).or_default() += 1;
-    }
-    let mut cancel = |edge: &Edge| {
-        surplus.get_mut(&edge.pack()).filter(|count| **count > 0).map(|count| *count -= 1)
-    };
-    let removals = steps.removed.len();
-    steps.removed.retain(|edge| cancel(edge).is_none());
-    if steps.removed.len() < removals {
-        steps.added.retain(|edge| cancel(edge).is_some());
     }
 }

@@ -83,10 +83,7 @@ impl Engine {
                 let time = time
                     .or_else(|| self.watermark.present().filter(|_| on_event_clock))
                     .unwrap_or(now);
-                match self.edges.stamp(time, self.watermark.level()) {
-                    Some(stamp) => self.edges.add(edge, stamp),
-                    None => commit.late += 1,
-                }
+                commit.late += u64::from(!self.edges.add(edge, time, self.watermark.level()));
                 if !self.summaries.is_empty() {
                     let in_order = self.settings.directed || src <= dst;
                     let (src, dst) =
@@ -112,9 +109,11 @@ impl Engine {
     }
 
     fn remove_vertex(&mut self, vertex: Slot) {
-        // Only the graph knows a vertex's edges, so it has to catch up first.
-        self.end_step(self.watermark.level());
-        self.graph.edges_of(vertex).for_each(|edge| self.edges.remove(edge));
+        if !self.edges.defer_removal_around(vertex) {
+            // Only the graph knows a vertex's edges, so it has to catch up first.
+            self.end_step(self.watermark.level());
+            self.graph.edges_of(vertex).for_each(|edge| self.edges.remove(edge));
+        }
         self.graph.undeclare(vertex);
     }
 
@@ -130,11 +129,6 @@ impl Engine {
 
     /// Brings the graph up to date, with every edge gone that expires by `horizon`.
     pub(super) fn end_step(&mut self, horizon: Time) {
-        self.edges.end_step(horizon, &mut self.step);
-        self.graph.apply(&self.step);
-        if self.detail.edges {
-            self.steps.added.extend(&self.step.added);
-            self.steps.removed.extend(&self.step.removed);
-        }
+        self.edges.end_step(horizon, &mut self.graph, self.detail.edges.then_some(&mut self.steps));
     }
 }

@@ -5,23 +5,29 @@
 
 mod checkpoint;
 mod commit;
+mod edge_store;
 mod events;
 mod listing;
 mod query;
+mod shard;
+mod shards;
 mod snapshot;
 #[cfg(test)]
 mod tests;
 
 pub(crate) use checkpoint::{Checkpoint, Part, Restore};
+use edge_store::EdgeStore;
 pub(crate) use listing::{Listing, Page};
 pub(crate) use query::Excerpt;
+pub(crate) use shard::Shard;
+pub(crate) use shards::{Delta, FrozenEdges, Order, Question, Shards, check_shardable};
 pub(crate) use snapshot::Snapshot;
 
 use crate::graph::Graph;
 use crate::model::{Clock, Command, Commit, Detail, Evidence, Settings, Stats, Step, Time};
 use crate::rules::Rules;
 use crate::summary::Summaries;
-use crate::window::{LiveEdges, Watermark};
+use crate::window::Watermark;
 
 /// A windowed graph that keeps its components, degrees and bipartiteness exact.
 ///
@@ -42,12 +48,10 @@ pub struct Engine {
     seq: u64,
     detail: Detail,
     watermark: Watermark,
-    edges: LiveEdges,
+    edges: EdgeStore,
     graph: Graph,
     summaries: Summaries,
     rules: Rules,
-    /// The last step; its buffers are used again.
-    step: Step,
     /// Every step of this commit, if its edges are to be listed.
     steps: Step,
 }
@@ -63,14 +67,25 @@ impl Engine {
             seq: 0,
             detail: Detail::default(),
             watermark: Watermark::new(None, None),
-            edges: LiveEdges::new(settings.window),
+            edges: EdgeStore::new(settings.window),
             graph,
             summaries: Summaries::new(&settings.series()),
             rules: Rules::default(),
-            step: Step::default(),
             steps: Step::default(),
             settings,
         }
+    }
+
+    /// An empty graph whose edges lie on shards. The settings must pass [`check_shardable`].
+    pub(crate) fn sharded(settings: Settings, shards: Box<dyn Shards>) -> Engine {
+        let mut engine = Engine::new(settings);
+        engine.edges.spread_over(shards);
+        engine
+    }
+
+    /// Whether a shard has been lost, which makes this engine and its latest answers worthless.
+    pub(crate) fn lost(&self) -> bool {
+        self.edges.shards().is_some_and(Shards::lost)
     }
 
     /// Applies a command and returns the net difference that it made.

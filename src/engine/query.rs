@@ -1,6 +1,8 @@
 //! Questions about the graph as the last commit left it.
 
-use super::{Engine, Listing};
+use foldhash::HashSet;
+
+use super::{Engine, Listing, Question};
 use crate::graph::ComponentId;
 use crate::model::{Component, Degree, DegreeCount, Verdict, Vertex, VertexId};
 
@@ -72,16 +74,25 @@ impl Engine {
     }
 
     pub(crate) fn neighbors(&self, id: &VertexId) -> Option<Listing<VertexId>> {
-        Some(Listing::of_ids(
-            self.graph.ids(),
-            self.graph.neighbors(self.graph.slot(id)?).collect(),
-        ))
+        let slot = self.graph.slot(id)?;
+        let neighbors = match self.edges.shards() {
+            None => self.graph.neighbors(slot).collect(),
+            Some(shards) => {
+                let edges = shards.ask(Question::EdgesOf(slot));
+                Vec::from_iter(edges.iter().map(|edge| edge.other(slot)).collect::<HashSet<_>>())
+            }
+        };
+        Some(Listing::of_ids(self.graph.ids(), neighbors))
     }
 
     /// The live edges that touch one vertex.
     pub(crate) fn edges_of(&self, id: &VertexId) -> Vec<(VertexId, VertexId)> {
-        let edges = self.graph.slot(id).into_iter().flat_map(|slot| self.graph.edges_of(slot));
-        edges.map(|edge| self.graph.spell_edge(edge)).collect()
+        let Some(slot) = self.graph.slot(id) else { return Vec::new() };
+        let edges = match self.edges.shards() {
+            None => self.graph.edges_of(slot).collect(),
+            Some(shards) => shards.ask(Question::EdgesOf(slot)),
+        };
+        edges.into_iter().map(|edge| self.graph.spell_edge(edge)).collect()
     }
 
     /// The surroundings of a vertex, or else the largest components. None if `around` is missing.
@@ -95,9 +106,11 @@ impl Engine {
             Some(id) => self.graph.surroundings(self.graph.slot(id)?, max_vertices, max_edges),
             None => self.graph.overview(max_vertices, max_edges),
         };
+        let edges =
+            self.edges.among(region.vertices.iter().copied(), max_edges).unwrap_or(region.edges);
         Some(Excerpt {
             vertices: region.vertices.iter().map(|&slot| self.graph.vertex(slot)).collect(),
-            edges: region.edges.iter().map(|&edge| self.graph.spell_edge(edge)).collect(),
+            edges: edges.iter().map(|&edge| self.graph.spell_edge(edge)).collect(),
         })
     }
 }

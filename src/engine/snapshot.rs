@@ -1,6 +1,6 @@
 //! One consistent state, copied between commits so that it can be encoded at leisure.
 
-use super::Engine;
+use super::{Engine, FrozenEdges};
 use crate::graph::{Ids, Shape, VertexCopy};
 use crate::model::{Component, Detail, Edge, Event, Slot, Stats, Time, Vertex, VertexId, Window};
 use crate::window::{EdgeCopy, Stamp};
@@ -14,7 +14,7 @@ pub(crate) struct Snapshot {
     ids: Ids,
     shapes: Vec<Shape>,
     vertices: VertexCopy,
-    edges: EdgeCopy,
+    edges: Box<dyn FrozenEdges>,
     /// Narrowed to the component in `shapes`, if there is one.
     restricted: bool,
 }
@@ -35,7 +35,7 @@ impl Engine {
             } else {
                 self.graph.copy_vertices()
             },
-            edges: if detail.edges { self.edges.copy() } else { EdgeCopy::default() },
+            edges: if detail.edges { self.edges.freeze() } else { Box::new(EdgeCopy::default()) },
             restricted: false,
         }
     }
@@ -46,6 +46,11 @@ impl Snapshot {
     pub(crate) fn restrict(&mut self, label: &VertexId) {
         self.shapes.retain(|shape| self.ids[shape.label] == *label);
         self.restricted = true;
+    }
+
+    /// Whether edges may be missing from what was read so far, because a shard was lost.
+    pub(crate) fn lost(&self) -> bool {
+        self.edges.lost()
     }
 
     fn shows(&self, slot: Slot) -> bool {
@@ -63,7 +68,7 @@ impl Snapshot {
     }
 
     fn stamped_edges(&self) -> impl Iterator<Item = (Edge, Stamp)> {
-        self.edges.iter().filter(|(edge, _)| self.shows(edge.src) && self.shows(edge.dst))
+        self.edges.scan().filter(|(edge, _)| self.shows(edge.src) && self.shows(edge.dst))
     }
 
     pub(crate) fn edges(&self) -> impl Iterator<Item = (VertexId, VertexId)> {

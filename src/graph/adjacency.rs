@@ -88,6 +88,11 @@ impl Adjacency {
         self.nodes[vertex.index()].ends
     }
 
+    /// Lets the front of a cluster count edges that it does not hold.
+    pub(super) fn set_ends(&mut self, vertex: Slot, ends: u32) {
+        self.nodes[vertex.index()].ends = ends;
+    }
+
     #[inline]
     pub(super) fn has_loop(&self, vertex: Slot) -> bool {
         self.nodes.get(vertex.index()).is_some_and(|node| node.has_loop)

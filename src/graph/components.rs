@@ -14,7 +14,8 @@ pub(crate) struct ComponentId(pub(crate) u32);
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Counts {
     pub(super) vertices: u32,
-    pub(super) edges: u64,
+    /// Two for each edge.
+    pub(super) ends: u64,
     /// Loops, and pairs of neighbours with the same colour.
     pub(super) odd: u64,
 }
@@ -68,8 +69,13 @@ impl Record {
 
     #[inline]
     pub(super) fn shape(&self) -> Option<Shape> {
-        let Counts { vertices: size, edges, odd } = self.counts;
-        (size > 0).then_some(Shape { label: self.label, size, edges, bipartite: odd == 0 })
+        let Counts { vertices: size, ends, odd } = self.counts;
+        (size > 0).then_some(Shape {
+            label: self.label,
+            size,
+            edges: ends / 2,
+            bipartite: odd == 0,
+        })
     }
 }
 
@@ -113,12 +119,12 @@ impl Components {
 
     #[inline(always)]
     pub(super) fn add(&mut self, id: ComponentId, more: Counts) {
-        let Counts { vertices, edges, odd } = self.get(id).counts;
+        let Counts { vertices, ends, odd } = self.get(id).counts;
         self.set(
             id,
             Counts {
                 vertices: vertices + more.vertices,
-                edges: edges + more.edges,
+                ends: ends + more.ends,
                 odd: odd + more.odd,
             },
         );
@@ -126,12 +132,12 @@ impl Components {
 
     #[inline(always)]
     pub(super) fn subtract(&mut self, id: ComponentId, less: Counts) {
-        let Counts { vertices, edges, odd } = self.get(id).counts;
+        let Counts { vertices, ends, odd } = self.get(id).counts;
         self.set(
             id,
             Counts {
                 vertices: vertices - less.vertices,
-                edges: edges - less.edges,
+                ends: ends - less.ends,
                 odd: odd - less.odd,
             },
         );

@@ -16,6 +16,7 @@ mod labels;
 mod neighbors;
 mod read;
 mod region;
+mod sharded;
 
 pub(crate) use changes::{Changes, Overlap};
 pub(crate) use components::{ComponentId, Shape};

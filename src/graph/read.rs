@@ -26,6 +26,11 @@ impl Ids {
 }
 
 impl Graph {
+    #[inline]
+    pub(crate) fn is_directed(&self) -> bool {
+        self.directed
+    }
+
     pub(crate) fn stats(&self) -> Stats {
         let components = &self.forest.components;
         Stats {

@@ -46,6 +46,19 @@ impl Graph {
         gathering.finish(max_edges)
     }
 
+    /// Up to `max_edges` of the edges among these vertices.
+    pub(crate) fn edges_among(
+        &self,
+        vertices: impl Iterator<Item = Slot>,
+        max_edges: usize,
+    ) -> Vec<Edge> {
+        let mut gathering = Gathering::new(self, true, usize::MAX);
+        for vertex in vertices {
+            gathering.take(vertex, None);
+        }
+        gathering.finish(max_edges).edges
+    }
+
     /// The largest components, the last of them perhaps in part.
     pub(crate) fn overview(&self, max_vertices: usize, max_edges: usize) -> Region {
         let mut room = max_vertices as u64;
@@ -110,7 +123,7 @@ impl<'a> Gathering<'a> {
                 continue;
             }
             for edge in self.edges(vertex) {
-                if !self.take(if edge.src == vertex { edge.dst } else { edge.src }, Some(edge)) {
+                if !self.take(edge.other(vertex), Some(edge)) {
                     return;
                 }
             }

@@ -3,6 +3,8 @@
 //! Key and value share a cache line, so one prefetch covers a lookup. A large table is cut into
 //! shards of staggered sizes, so that they grow one at a time and the load stays near its mean.
 
+use std::sync::Arc;
+
 use super::{hash_seed, mix, prefetch};
 
 const SHARDS: usize = 256;
@@ -121,13 +123,10 @@ impl Table {
     }
 
     /// Keys and values, in no particular order.
-    pub(crate) fn iter(&self) -> impl Iterator<Item = (u64, u64)> {
-        self.shards.iter().flat_map(Shard::entries).map(|cell| (cell[KEY], cell[VALUE]))
-    }
-
-    pub(crate) fn into_entries(self) -> impl Iterator<Item = (u64, u64)> {
-        let cells = self.shards.into_iter().flat_map(|shard| shard.cells.into_vec());
-        cells.filter(|cell| cell[VALUE] != 0).map(|cell| (cell[KEY], cell[VALUE]))
+    pub(crate) fn entries(self: Arc<Self>) -> impl Iterator<Item = (u64, u64)> {
+        let cells = (0..self.shards.len())
+            .flat_map(move |shard| self.shards[shard].entries().collect::<Vec<_>>());
+        cells.map(|cell| (cell[KEY], cell[VALUE]))
     }
 
     #[cold]
@@ -224,6 +223,6 @@ mod tests {
         }
         assert_eq!(table.shards.len(), SHARDS);
         assert_eq!(table.len(), model.len());
-        assert_eq!(table.iter().collect::<BTreeMap<_, _>>(), model);
+        assert_eq!(Arc::new(table).entries().collect::<BTreeMap<_, _>>(), model);
     }
 }

@@ -106,3 +106,5 @@ pub(crate) struct DegreeCount {
 
 /// The longest cycle or path that goes into a message or into evidence.
 pub(crate) const MAX_WITNESS: usize = 1000;
+/// The most edges that go into evidence.
+pub(crate) const MAX_EVIDENCE_EDGES: usize = 200;

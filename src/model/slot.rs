@@ -1,7 +1,10 @@
 //! The engine's own names for vertices and edges. They never reach a log or a reply.
 
+use foldhash::{HashMap, HashMapExt};
+use serde::{Deserialize, Serialize};
+
 /// An index into per-vertex arrays. It is reused once its vertex is gone and that commit has ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct Slot(pub(crate) u32);
 
 impl Slot {
@@ -15,7 +18,7 @@ impl Slot {
 }
 
 /// An edge. In an undirected graph the smaller slot comes first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct Edge {
     pub(crate) src: Slot,
     pub(crate) dst: Slot,
@@ -33,6 +36,11 @@ impl Edge {
     }
 
     #[inline]
+    pub(crate) fn other(self, end: Slot) -> Slot {
+        if self.src == end { self.dst } else { self.src }
+    }
+
+    #[inline]
     pub(crate) fn pack(self) -> u64 {
         u64::from(self.src.0) << 32 | u64::from(self.dst.0)
     }
@@ -46,8 +54,42 @@ impl Edge {
 /// The real changes of one step, applied inserts first.
 ///
 /// An added edge was not live before the step. A removed edge was, or is also in `added`.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Step {
     pub(crate) added: Vec<Edge>,
     pub(crate) removed: Vec<Edge>,
+}
+
+impl Step {
+    pub(crate) fn extend(&mut self, later: &Step) {
+        self.added.extend(&later.added);
+        self.removed.extend(&later.removed);
+    }
+
+    /// Leaves the net change. An edge's additions and removals alternate, so at most one is left.
+    pub(crate) fn net(&mut self) {
+        if self.added.is_empty() || self.removed.is_empty() {
+            return;
+        }
+        let mut surplus: HashMap<u64, u32> = HashMap::with_capacity(self.added.len());
+        for edge in &self.added {
+            *surplus.entry(edge.pack()).or_default() += 1;
+        }
+        let mut take = |edge: &Edge| {
+            surplus.get_mut(&edge.pack()).filter(|count| **count > 0).map(|count| *count -= 1)
+        };
+        let removals = self.removed.len();
+        self.removed.retain(|edge| take(edge).is_none());
+        if self.removed.len() < removals {
+            self.added.retain(|edge| take(edge).is_some());
+        }
+    }
+}
+
+/// How the edges of one shard changed a vertex's degree.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct DegreeDelta {
+    pub(crate) vertex: Slot,
+    pub(crate) ends: i32,
+    pub(crate) out_edges: i32,
 }

@@ -4,13 +4,12 @@
 //! them and replay puts them back.
 
 use crate::graph::{ComponentId, Graph, Slot};
-use crate::model::{Evidence, MAX_WITNESS, VertexId};
+use crate::model::{Evidence, MAX_EVIDENCE_EDGES, MAX_WITNESS, VertexId};
 
 const MAX_MEMBERS: usize = 100;
-const MAX_EDGES: usize = 200;
 
 pub(super) fn of_component(graph: &Graph, component: ComponentId) -> Evidence {
-    let region = graph.region(graph.label(component), MAX_MEMBERS, MAX_EDGES);
+    let region = graph.region(graph.label(component), MAX_MEMBERS, MAX_EVIDENCE_EDGES);
     let id = |slot: Slot| graph.id(slot).clone();
     let mut members: Vec<_> = region.vertices.into_iter().map(id).collect();
     let mut edges: Vec<_> = region.edges.into_iter().map(|edge| graph.spell_edge(edge)).collect();

@@ -3,12 +3,16 @@
 //! Within a step, edges only linger: expiry waits for the step's end, and a removed edge is merely
 //! marked. Adding such an edge again is then a renewal, which the graph never hears of.
 
+use std::sync::Arc;
+
 use super::queue::{Entry, Queue};
 use crate::memory::{Table, recycle};
 use crate::model::{Edge, Span, Step, Time, Window};
 
 /// In a time window, when an edge expires; in a count window, its number in arrival order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
 pub(crate) struct Stamp(pub(crate) i64);
 
 impl Stamp {
@@ -45,16 +49,12 @@ pub(crate) struct LiveEdges {
 
 /// The live edges at one moment.
 #[derive(Default)]
-pub(crate) struct EdgeCopy(Table);
+pub(crate) struct EdgeCopy(Arc<Table>);
 
 impl EdgeCopy {
-    pub(crate) fn iter(&self) -> impl Iterator<Item = (Edge, Stamp)> {
-        self.0.iter().map(|(key, value)| (Edge::unpack(key), Stamp::decode(value)))
-    }
-
-    /// Gives its memory back as it goes.
-    pub(crate) fn into_edges(self) -> impl Iterator<Item = (Edge, Stamp)> {
-        self.0.into_entries().map(|(key, value)| (Edge::unpack(key), Stamp::decode(value)))
+    /// Holds on to the copy, so it can outlive the borrow.
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (Edge, Stamp)> + use<> {
+        Arc::clone(&self.0).entries().map(|(key, value)| (Edge::unpack(key), Stamp::decode(value)))
     }
 }
 
@@ -211,7 +211,7 @@ impl LiveEdges {
 
     /// Call it between steps.
     pub(crate) fn copy(&self) -> EdgeCopy {
-        EdgeCopy(self.stamps.clone())
+        EdgeCopy(Arc::new(self.stamps.clone()))
     }
 }
 

@@ -4,3 +4,4 @@ mod mirror;
 mod oracle;
 mod properties;
 mod scripts;
+mod shards;

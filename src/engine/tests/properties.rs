@@ -5,7 +5,8 @@ use proptest::test_runner::{Config, RngSeed};
 
 use super::mirror::{check_commit, check_queries};
 use super::oracle::Oracle;
-use crate::engine::{Engine, Restore};
+use super::shards::LocalShards;
+use crate::engine::{Engine, Restore, check_shardable};
 use crate::model::{Command, Detail, Event, Hubs, Settings, Time, VertexId};
 
 /// `PROPTEST_CASES` and `PROPTEST_RNG_SEED` overrule these, for a longer hunt.
@@ -55,7 +56,8 @@ enum Action {
     Event(Event, i64),
     Commit,
     SetHubs(Option<Hubs>),
-    Restart,
+    /// With that many shards, if the settings allow any.
+    Restart(usize),
 }
 
 /// Few vertices make duplicates, loops, merges and splits common.
@@ -72,7 +74,7 @@ fn action() -> impl Strategy<Value = Action> {
         40 => (event, prop_oneof![Just(0), -50..5_i64]).prop_map(|(event, skew)| Action::Event(event, skew)),
         12 => Just(Action::Commit),
         1 => hubs().prop_map(Action::SetHubs),
-        1 => Just(Action::Restart),
+        2 => (0..4_usize).prop_map(Action::Restart),
     ]
 }
 
@@ -80,6 +82,8 @@ struct Harness {
     engine: Engine,
     oracle: Oracle,
     view: super::oracle::View,
+    /// How many shards the engine has.
+    shards: usize,
 }
 
 impl Harness {
@@ -87,7 +91,7 @@ impl Harness {
         let oracle = Oracle::new(settings.clone());
         let mut engine = Engine::new(settings);
         engine.set_detail(Detail::ALL);
-        Harness { engine, view: oracle.view(), oracle }
+        Harness { engine, view: oracle.view(), oracle, shards: 0 }
     }
 
     fn apply(&mut self, command: Command) {
@@ -105,8 +109,14 @@ impl Harness {
         self.view = after;
     }
 
-    fn restart(&mut self) {
-        let mut restore = Restore::default();
+    fn restart(&mut self, shards: usize) {
+        self.shards = if check_shardable(self.engine.settings()).is_ok() { shards } else { 0 };
+        let mut restore = match self.shards {
+            0 => Restore::default(),
+            count => Restore::sharded(Box::new(move |settings| {
+                Box::new(LocalShards::new(settings, count))
+            })),
+        };
         for part in self.engine.checkpoint().into_parts() {
             restore
                 .push(postcard::from_bytes(&postcard::to_stdvec(&part).unwrap()).unwrap())
@@ -147,8 +157,9 @@ proptest! {
             match action {
                 Action::Event(event, skew) => batch.push(event.at(Time(clock + skew))),
                 Action::Commit => harness.apply(Command::Events(std::mem::take(&mut batch))),
+                Action::SetHubs(_) if harness.shards > 0 => {}
                 Action::SetHubs(hubs) => harness.apply(Command::Reconfigure(Settings { hubs, ..harness.oracle.settings.clone() })),
-                Action::Restart => harness.restart(),
+                Action::Restart(shards) => harness.restart(shards),
             }
         }
         check_queries(&harness.engine, &harness.view);
@@ -163,8 +174,10 @@ proptest! {
         let mut random = fastrand::Rng::with_seed(seed);
         for kind in 0..5 {
             let settings = Settings::from_json(format!(r#"{{"window":{{"size":"{window}ms"}},"summaries":{{}}}}"#)).unwrap();
+            let shards = random.usize(0..2) * 3;
             let hubs = (kind == 1 && random.bool()).then(|| Hubs { degree: Some(60), ..Hubs::default() });
-            let mut harness = Harness::new(Settings { directed, hubs, triangles: true, ..settings });
+            let mut harness = Harness::new(Settings { directed, hubs, triangles: shards == 0, ..settings });
+            harness.restart(shards);
             if drifting {
                 harness.engine.graph.tighten_rank_limit();
             }
@@ -182,7 +195,7 @@ proptest! {
                 clock += size;
             }
             check_queries(&harness.engine, &harness.view);
-            harness.restart();
+            harness.restart(2);
             harness.apply(Command::Events(vec![Event::watermark(Time(clock as i64 + 150))]));
         }
     }

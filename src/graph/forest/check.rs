@@ -21,7 +21,7 @@ impl Forest {
             };
             let (doubled, roots) = recounts.entry(id).or_insert((Counts::default(), 0));
             doubled.vertices += 2;
-            doubled.edges += u64::from(self.adjacency.ends(vertex));
+            doubled.ends += 2 * u64::from(self.adjacency.ends(vertex));
             doubled.odd += 2 * u64::from(self.adjacency.has_loop(vertex));
             for neighbor in self.adjacency.neighbors(vertex) {
                 assert!(self.adjacency.joins(neighbor, vertex), "adjacency is one-sided");
@@ -40,9 +40,9 @@ impl Forest {
         assert_eq!(self.components.count(), recounts.len() as u64);
         for (id, (doubled, roots)) in recounts {
             let record = self.components.get(id);
-            let Counts { vertices, edges, odd } = record.counts();
+            let Counts { vertices, ends, odd } = record.counts();
             assert_eq!(roots, 1, "a component is not one tree");
-            assert_eq!(doubled, Counts { vertices: 2 * vertices, edges: 2 * edges, odd: 2 * odd });
+            assert_eq!(doubled, Counts { vertices: 2 * vertices, ends: 2 * ends, odd: 2 * odd });
             assert_eq!(self.component_of(record.member), id);
             assert_eq!(self.components.odd().contains(id.0), odd > 0);
         }

@@ -121,6 +121,7 @@ impl Forest {
     /// Restores the invariants after the last edge between `child` and its `parent` has gone.
     pub(super) fn cut(&mut self, child: Slot, parent: Slot, stays: impl Fn(Slot) -> bool) {
         self.link_mut(child).parent = NO_PARENT;
+        self.note_new_parents(&[child]);
         if self.adjacency.neighbor_count(child) == 0 {
             return self.set_apart(child, parent, stays(child));
         }
@@ -193,6 +194,7 @@ impl Forest {
             path.push(vertex);
             (vertex, above) = (std::mem::replace(&mut self.link_mut(vertex).parent, above), vertex);
         }
+        self.note_new_parents(path);
         // From `child` upward. Asking for quadratic room keeps the next repair from climbing as far.
         path.reverse();
         let mut base = offer.outer;

@@ -34,7 +34,7 @@ impl Forest {
             return self.components.add(into, Counts { odd: 1, ..ONE_EDGE });
         }
         let Some(from) = self.place(small).component() else {
-            self.components.add(into, Counts { edges: 1, ..ONE_VERTEX });
+            self.components.add(into, Counts { vertices: 1, ..ONE_EDGE });
             self.relink(small, self.link(large).child(large));
             return self.rerank_if_drifted(small);
         };
@@ -42,7 +42,7 @@ impl Forest {
         if moving.odd > 0 {
             self.components.get_mut(into).odd_hint = self.components.get(from).odd_hint;
         }
-        self.components.add(into, Counts { edges: moving.edges + 1, ..moving });
+        self.components.add(into, Counts { ends: moving.ends + 2, ..moving });
         self.components.subtract(from, moving);
         self.hang(small, large);
         for &vertex in &self.queue {
@@ -71,6 +71,9 @@ impl Forest {
                     queue.push(neighbor);
                 }
             }
+        }
+        if let Some(certifier) = &mut self.certifier {
+            certifier.note(queue);
         }
         let deepest = queue[next - 1];
         self.rerank_if_drifted(deepest);
@@ -102,11 +105,8 @@ impl Forest {
             self.hang(inner, outer);
             return self.components.discard(new);
         }
-        let leaving = Counts {
-            vertices: side.len() as u32,
-            edges: survey.ends / 2,
-            odd: survey.odd_ends / 2,
-        };
+        let leaving =
+            Counts { vertices: side.len() as u32, ends: survey.ends, odd: survey.odd_ends / 2 };
         self.split_counts(old, new, leaving, outside);
         for vertex in side {
             self.moves.note(vertex, || Some(old));
@@ -142,7 +142,12 @@ impl Forest {
         let loops = u64::from(self.adjacency.has_loop(vertex));
         if stays || loops > 0 {
             let new = self.components.create(vertex);
-            self.split_counts(old, new, Counts { vertices: 1, edges: loops, odd: loops }, outside);
+            self.split_counts(
+                old,
+                new,
+                Counts { vertices: 1, ends: 2 * loops, odd: loops },
+                outside,
+            );
             self.relink(vertex, Link::root(Place::new(new, false)));
         } else {
             self.components.subtract(old, ONE_VERTEX);

@@ -8,6 +8,7 @@
 //!
 //! There are no child lists: an edge is a tree edge when one end is the other's parent.
 
+mod certificate;
 #[cfg(test)]
 mod check;
 mod cut;
@@ -85,10 +86,12 @@ pub(super) struct Forest {
     rank_limit: u64,
     search: cut::Search,
     queue: Vec<Slot>,
+    /// Only on a shard.
+    pub(super) certifier: Option<Box<certificate::Certifier>>,
 }
 
-const ONE_EDGE: Counts = Counts { vertices: 0, edges: 1, odd: 0 };
-const ONE_VERTEX: Counts = Counts { vertices: 1, edges: 0, odd: 0 };
+const ONE_EDGE: Counts = Counts { vertices: 0, ends: 2, odd: 0 };
+const ONE_VERTEX: Counts = Counts { vertices: 1, ends: 0, odd: 0 };
 
 impl Forest {
     pub(super) fn new(directed: bool) -> Forest {
@@ -101,6 +104,7 @@ impl Forest {
             rank_limit: 1 << 61,
             search: cut::Search::default(),
             queue: Vec::new(),
+            certifier: None,
         }
     }
 
@@ -139,10 +143,14 @@ impl Forest {
 
     #[inline]
     pub(super) fn prefetch(&self, edge: Edge) {
-        for end in edge.ends() {
-            prefetch(&self.links[end.index()]);
-            self.adjacency.prefetch(end);
-        }
+        self.prefetch_vertex(edge.src);
+        self.prefetch_vertex(edge.dst);
+    }
+
+    #[inline]
+    pub(super) fn prefetch_vertex(&self, vertex: Slot) {
+        prefetch(&self.links[vertex.index()]);
+        self.adjacency.prefetch(vertex);
     }
 
     /// The second stage: what the records that `prefetch` fetched point to.
@@ -181,6 +189,7 @@ impl Forest {
     fn relink(&mut self, vertex: Slot, link: Link) {
         let old = std::mem::replace(self.link_mut(vertex), link);
         self.moves.note(vertex, || old.place.component());
+        self.note_new_parents(&[vertex]);
     }
 
     /// Adds an absent edge, and its ends if need be. Returns whether it makes a new pair or loop.
@@ -201,6 +210,8 @@ impl Forest {
         self.components.add(component, Counts { odd: u64::from(odd), ..ONE_EDGE });
         if odd {
             self.components.get_mut(component).odd_hint = edge;
+        } else if self.certifier.is_some() {
+            // A shard would have to report every change of parent, which costs more than it saves.
         } else if from.rank + GAP <= to.rank {
             // The newest edge is the last to expire, and a shallow tree is cheap to repair.
             *self.link_mut(dst) = from.child(src);

@@ -42,7 +42,7 @@ impl Forest {
     pub(in crate::graph) fn members_of(&self, id: ComponentId) -> Vec<Slot> {
         let record = self.components.get(id);
         let counts = record.counts();
-        if counts.edges < self.links.len() as u64 / 32 {
+        if counts.ends < self.links.len() as u64 / 16 {
             return self.traverse(record.member).take(counts.vertices as usize).collect();
         }
         let mut members = Vec::with_capacity(counts.vertices as usize);
@@ -65,17 +65,17 @@ impl Forest {
         self.meet(src, dst, max_len, |a, b| self.place(a) != self.place(b))
     }
 
-    pub(in crate::graph) fn odd_edge(&self, id: ComponentId) -> Option<Edge> {
+    pub(super) fn is_odd_in(&self, Edge { src, dst }: Edge, id: ComponentId) -> bool {
+        let place = self.place(src);
+        place.component() == Some(id) && place == self.place(dst) && self.adjacency.joins(src, dst)
+    }
+
+    pub(super) fn odd_edge(&self, id: ComponentId) -> Option<Edge> {
         let record = self.components.get(id);
         if record.counts().odd == 0 {
             return None;
         }
-        let Edge { src, dst } = record.odd_hint;
-        let place = self.place(src);
-        if place.component() == Some(id)
-            && place == self.place(dst)
-            && self.adjacency.joins(src, dst)
-        {
+        if self.is_odd_in(record.odd_hint, id) {
             return Some(record.odd_hint);
         }
         self.traverse(record.member).find_map(|vertex| {

@@ -1,0 +1,69 @@
+//! A forest's certificate: its tree edges, and one odd edge for each odd component.
+
+use foldhash::HashMap;
+
+use super::{Forest, NO_PARENT};
+use crate::graph::components::{ComponentId, Counts};
+use crate::model::{Edge, Slot, Step};
+
+/// The certificate as it was last reported.
+#[derive(Default)]
+pub(in crate::graph) struct Certifier {
+    parents: Vec<Slot>,
+    odd_edges: HashMap<ComponentId, Edge>,
+    /// Vertices that may have another parent by now.
+    doubtful: Vec<Slot>,
+}
+
+impl Certifier {
+    #[cold]
+    pub(super) fn note(&mut self, vertices: &[Slot]) {
+        self.doubtful.extend(vertices);
+    }
+}
+
+impl Forest {
+    #[inline]
+    pub(super) fn note_new_parents(&mut self, vertices: &[Slot]) {
+        if let Some(certifier) = &mut self.certifier {
+            certifier.note(vertices);
+        }
+    }
+
+    pub(in crate::graph) fn certificate_changes(&mut self) -> Step {
+        let mut step = Step::default();
+        let Some(mut reported) = self.certifier.take() else { return step };
+        reported.parents.resize(self.links.len(), NO_PARENT);
+        for src in reported.doubtful.drain(..) {
+            let new = self.link(src).parent;
+            let old = std::mem::replace(&mut reported.parents[src.index()], new);
+            if old != new {
+                step.removed.extend((old != NO_PARENT).then_some(Edge { src, dst: old }));
+                step.added.extend((new != NO_PARENT).then_some(Edge { src, dst: new }));
+            }
+        }
+        for id in self.components.touched().iter().map(|touch| touch.id) {
+            if reported.odd_edges.get(&id).is_some_and(|&edge| self.is_odd_in(edge, id)) {
+                continue;
+            }
+            step.removed.extend(reported.odd_edges.remove(&id));
+            if let Some(edge) = self.odd_edge(id) {
+                reported.odd_edges.insert(id, edge);
+                step.added.push(edge);
+            }
+        }
+        self.certifier = Some(reported);
+        step
+    }
+
+    /// Sets how many edge ends a vertex counts for; none means those that this forest holds.
+    pub(in crate::graph) fn count_ends(&mut self, vertex: Slot, ends: Option<u32>) {
+        let Some(component) = self.place(vertex).component() else { return };
+        let held = self.adjacency.neighbor_count(vertex) as u32
+            + 2 * u32::from(self.adjacency.has_loop(vertex));
+        let (old, new) = (self.adjacency.ends(vertex), ends.unwrap_or(held));
+        self.adjacency.set_ends(vertex, new);
+        self.components.add(component, Counts { ends: new.into(), ..Counts::default() });
+        self.components.subtract(component, Counts { ends: old.into(), ..Counts::default() });
+    }
+}
