@@ -39,7 +39,7 @@ impl App {
         App(Arc::new(Shared {
             stopping: CancellationToken::new(),
             sockets: TaskTracker::new(),
-            budget: Budget::new(config.max_buffered),
+            budget: Budget::new(config.max_buffered, config.runtime.queue_wait),
             listings: Listings::default(),
             exports: Arc::new(Semaphore::new(MAX_EXPORTS)),
             traffic: Traffic::default(),

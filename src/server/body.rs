@@ -17,8 +17,6 @@ use crate::runtime::Wait;
 /// The budget is counted in blocks. A body's first block is free, so that a small batch never
 /// waits behind a large one.
 pub(super) const BLOCK: usize = 64 << 10;
-/// How long a request waits for its share of the budget.
-const PATIENCE: Duration = Duration::from_secs(5);
 /// Bytes a second. A slower body would hold its share of the budget for too long.
 const MIN_RATE: usize = 16 << 10;
 /// The most bytes of settings or of a rule.
@@ -28,6 +26,8 @@ const MAX_DOCUMENT: usize = 1 << 20;
 pub(super) struct Budget {
     blocks: Arc<Semaphore>,
     total: usize,
+    /// How long a request waits for its share.
+    patience: Duration,
 }
 
 /// One request's part of the [`Budget`], given back when it is dropped.
@@ -35,9 +35,9 @@ pub(super) struct Budget {
 pub(super) struct Share(Option<OwnedSemaphorePermit>);
 
 impl Budget {
-    pub(super) fn new(bytes: usize) -> Budget {
+    pub(super) fn new(bytes: usize, patience: Duration) -> Budget {
         let total = (bytes / BLOCK).clamp(1, u32::MAX as usize >> 3);
-        Budget { blocks: Arc::new(Semaphore::new(total)), total }
+        Budget { blocks: Arc::new(Semaphore::new(total)), total, patience }
     }
 
     pub(super) fn bytes_in_use(&self) -> usize {
@@ -60,7 +60,7 @@ impl Budget {
         // Waiting without end while holding a part could block the others that do the same.
         let more = match wait {
             Wait::Unbounded if held == 0 => Ok(more.await),
-            _ => timeout(PATIENCE, more).await,
+            _ => timeout(self.patience, more).await,
         };
         let Ok(Ok(more)) = more else {
             let detail = "other large batches fill the server's buffers; \

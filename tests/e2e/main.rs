@@ -1,7 +1,12 @@
 //! Tests of the real program, through real sockets.
 
+mod access;
 mod changes;
 mod cli;
 mod followers;
+mod ingest;
+mod limits;
+mod operations;
+mod queries;
 mod support;
 mod walkthroughs;

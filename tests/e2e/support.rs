@@ -1,7 +1,7 @@
 //! Starts the program on a free loopback port and talks to it as a client would.
 
 use std::fs::{self, File};
-use std::io::{Read, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
@@ -155,6 +155,21 @@ impl Server {
         stream
     }
 
+    /// Begins a POST with a chunked body.
+    pub fn upload(&self, path: &str) -> Upload {
+        let head = "HTTP/1.1\r\nHost: localhost\r\nTransfer-Encoding: chunked\r\n\r\n";
+        Upload(self.connect(&format!("POST {path} {head}")))
+    }
+
+    /// Waits until the graph at `path` has this many edges.
+    #[track_caller]
+    pub fn await_edges(&self, path: &str, edges: u64) {
+        eventually("the edges to be committed", || {
+            let reply = self.get(path);
+            (reply.status == 200 && reply.ok()["stats"]["edges"] == edges).then_some(())
+        });
+    }
+
     #[track_caller]
     pub fn websocket(&self, path: &str) -> Socket {
         self.try_websocket(path, &[]).expect("the handshake was refused")
@@ -224,6 +239,36 @@ impl Reply {
     /// The header's value, or nothing.
     pub fn header(&self, name: &str) -> &str {
         self.headers.get(name).map_or("", |value| value.to_str().unwrap())
+    }
+}
+
+/// Reads one reply with a `Content-Length` from a bare connection.
+#[track_caller]
+pub fn read_reply(stream: impl Read) -> Reply {
+    let mut stream = BufReader::new(stream);
+    let mut head = (&mut stream).lines().map(Result::unwrap).take_while(|line| !line.is_empty());
+    let status = head.next().expect("no reply came")["HTTP/1.1 ".len()..][..3].parse().unwrap();
+    let field = |line: String| {
+        let (name, value) = line.split_once(": ").unwrap();
+        (name.parse::<HeaderName>().unwrap(), value.parse().unwrap())
+    };
+    let mut reply = Reply { status, headers: head.map(field).collect(), text: String::new() };
+    let length = reply.header("content-length").parse().unwrap();
+    stream.take(length).read_to_string(&mut reply.text).unwrap();
+    reply
+}
+
+/// A request whose body is sent piece by piece.
+pub struct Upload(pub TcpStream);
+
+impl Upload {
+    pub fn send(&mut self, text: &str) {
+        self.0.write_all(format!("{:x}\r\n{text}\r\n", text.len()).as_bytes()).unwrap();
+    }
+
+    pub fn finish(mut self) -> Reply {
+        self.send("");
+        read_reply(self.0)
     }
 }
 

@@ -130,7 +130,7 @@ struct Limits {
     #[arg(long, env = "ANABRANCH_CHECKPOINT_AFTER", value_name = "SIZE", value_parser = size)]
     #[arg(default_value = "64MiB")]
     checkpoint_after: usize,
-    /// How long a batch waits for room in the queue before it gets 429
+    /// How long a batch or an export waits for its turn before it gets 429
     #[arg(long, env = "ANABRANCH_QUEUE_TIMEOUT", value_name = "DURATION", value_parser = duration)]
     #[arg(default_value = "5s")]
     queue_timeout: Duration,

@@ -12,7 +12,7 @@ use utoipa::{IntoParams, PartialSchema, ToSchema};
 
 use super::app::App;
 use super::problem::Problem;
-use crate::input::{Context, Params, Report};
+use crate::input::{Context, PARAMETERS, Params, Report};
 use crate::model::{Settings, Stats, Time};
 use crate::runtime;
 
@@ -81,23 +81,6 @@ fn count_refusal(app: &App, graph: &str) {
 /// The reader's parameters, as the OpenAPI description lists them.
 struct InputParams;
 
-const INPUT_PARAMS: [(&str, &str); 14] = [
-    ("src", "The column (a name, or a number from 1) or JSON key of an edge's first end."),
-    ("dst", "Likewise for the other end. A list such as `device,card` gives an edge for each."),
-    ("time", "The column or key of the time, or `none`."),
-    ("weight", "The column or key of the weight, or `none`."),
-    ("op", "The column or key of the operation, or `none`."),
-    ("header", "Whether a table's first row names its columns: `true` or `false`."),
-    ("format", "`json` or `table`, in place of the guess."),
-    ("separator", "What separates a table's cells, in place of the guess."),
-    ("charset", "The encoding of text that is not UTF-8, such as `windows-1252`."),
-    ("time_format", "A strftime pattern for times, such as `%d/%m/%Y`."),
-    ("src_prefix", "Text to put before each first end's id."),
-    ("dst_prefix", "Text to put before each other end's id."),
-    ("prefix", "`auto` puts the column's name and a colon before each id."),
-    ("on_error", "`skip` passes over bad records and lists them in the receipt."),
-];
-
 impl IntoParams for InputParams {
     fn into_params(_: impl Fn() -> Option<ParameterIn>) -> Vec<Parameter> {
         let describe = |(name, description): (&str, &str)| {
@@ -109,6 +92,6 @@ impl IntoParams for InputParams {
                 .schema(Some(String::schema()))
                 .build()
         };
-        INPUT_PARAMS.map(describe).into()
+        PARAMETERS.map(describe).into()
     }
 }

@@ -58,10 +58,8 @@ pub(in crate::server) async fn get_excerpt(
         };
         let (stats, vertices, edges) = (engine.stats(), piece.vertices, piece.edges);
         let complete = (vertices.len() as u64, edges.len() as u64) == (stats.vertices, stats.edges);
-        // Only a whole graph can be kept current from the feed. Asking for that makes every
-        // commit list its edges, which a page that polls a large graph must not cause.
-        let seq = engine.seq();
-        let cursor = if complete { feed.export_cursor(seq) } else { feed.cursor(seq) };
+        // Not the cursor of an export, which would make every commit list its edges for an hour.
+        let cursor = feed.cursor(engine.seq());
         Ok(Excerpt { cursor: cursor.to_string(), stats, complete, vertices, edges })
     })
     .await

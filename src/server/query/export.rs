@@ -27,8 +27,6 @@ use crate::server::problem::Problem;
 
 /// Each export holds a copy of its graph and a thread.
 pub(in crate::server) const MAX_EXPORTS: usize = 8;
-/// How long an export waits for its turn.
-const PATIENCE: Duration = Duration::from_secs(5);
 const CHUNK_BYTES: usize = 128 << 10;
 const CHUNKS_AHEAD: usize = 4;
 
@@ -64,7 +62,8 @@ pub(in crate::server) async fn get_export(
     NamedGraph(graph): NamedGraph,
     Query(Options { format, component, raw }): Query<Options>,
 ) -> Result<Response, Problem> {
-    let Ok(Ok(turn)) = timeout(PATIENCE, app.exports.clone().acquire_owned()).await else {
+    let turn = app.exports.clone().acquire_owned();
+    let Ok(Ok(turn)) = timeout(app.config.runtime.queue_wait, turn).await else {
         let detail = format!("{MAX_EXPORTS} exports are running; try again when one has ended");
         return Err(Problem::new(StatusCode::TOO_MANY_REQUESTS, "too_many_exports", detail));
     };

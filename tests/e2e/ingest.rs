@@ -1,0 +1,136 @@
+//! The three ways in: one batch, a stream, a WebSocket.
+
+use std::io::Write;
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use serde_json::json;
+
+use crate::support::{Server, read_reply};
+
+const GRAPH: &str = "/v1/graphs/g";
+const EVENTS: &str = "/v1/graphs/g/events";
+const STREAM: &str = "/v1/graphs/g/stream";
+
+pub fn gzip(text: &str) -> Vec<u8> {
+    let mut packer = GzEncoder::new(Vec::new(), Compression::fast());
+    packer.write_all(text.as_bytes()).unwrap();
+    packer.finish().unwrap()
+}
+
+/// A path of this many edges, one to a line.
+pub fn chain(edges: u64) -> String {
+    (0..edges).map(|n| format!("{n},{}\n", n + 1)).collect()
+}
+
+#[test]
+fn a_batch_is_all_or_nothing() {
+    let server = Server::start();
+    let refused = server.post(EVENTS, "{\"src\":1,\"dst\":2}\n{\"src\":1}\n");
+    assert_eq!((refused.status, refused.text.contains("\"line\":2")), (400, true));
+    server.get(GRAPH).problem(404, "graph_not_found");
+
+    let receipt = server.post(EVENTS, gzip(&chain(3000))).ok();
+    assert_eq!((&receipt["seq"], &receipt["accepted"]), (&json!(1), &json!(3000)));
+    assert_eq!(receipt["stats"]["largest_component"], 3001);
+    assert_eq!(receipt["read_as"]["format"], "table");
+    server.post(&format!("{EVENTS}?scr=1"), "a,b").problem(400, "bad_parameter");
+}
+
+#[test]
+fn a_key_makes_a_retry_harmless_across_a_kill() {
+    let mut server = Server::start();
+    let key = [("Idempotency-Key", "first")];
+    assert_eq!(server.request("POST", EVENTS, &key, "a,b").ok()["duplicate"], false);
+    server.post(EVENTS, r#"{"op":"remove_edge","src":"a","dst":"b"}"#).ok();
+    server.restart();
+    let repeat = server.request("POST", EVENTS, &key, "a,b").ok();
+    assert_eq!((&repeat["seq"], &repeat["duplicate"]), (&json!(1), &json!(true)));
+    assert_eq!(server.get(GRAPH).ok()["stats"]["edges"], 0);
+    server.request("POST", EVENTS, &key, "a,c").problem(422, "key_reused");
+    let long = "k".repeat(256);
+    server.request("POST", EVENTS, &[("Idempotency-Key", &long)], "a,c").problem(400, "bad_key");
+}
+
+#[test]
+fn without_auto_create_every_way_in_needs_the_graph() {
+    let server = Server::with_flags(&["--no-auto-create"]);
+    server.post(EVENTS, "a,b").problem(404, "graph_not_found");
+    let problem = server.post(STREAM, "a,b").problem(404, "graph_not_found");
+    assert_eq!([&problem["seq"], &problem["accepted"], &problem["line"]], [0, 0, 1]);
+    assert_eq!(server.try_websocket(EVENTS, &[]).err(), Some(404));
+    assert_eq!(server.put(GRAPH, "").status, 201);
+    server.post(EVENTS, "a,b").ok();
+}
+
+#[test]
+fn a_long_stream_makes_several_commits_and_totals_them() {
+    let server = Server::start();
+    server.put(GRAPH, r#"{"window":{"size":"10s"},"summaries":{}}"#).ok();
+    let lines: String = (0..100_000).map(|n| format!("{},x,{}\n", n % 7, 100 * (n % 2))).collect();
+    let receipt = server.post(STREAM, format!("src,dst,time\n{lines}")).ok();
+    assert_eq!([&receipt["accepted"], &receipt["late"]], [100_000, 49_999]);
+    assert!(receipt["seq"].as_u64() > Some(1));
+    assert_eq!(server.get(GRAPH).ok()["events"], 100_000);
+}
+
+#[test]
+fn a_stream_commits_while_it_is_open_and_stops_at_a_bad_line() {
+    let server = Server::start();
+    let mut upload = server.upload(STREAM);
+    upload.send("a,b\nb,");
+    server.await_edges(GRAPH, 1);
+    upload.send("c\nlonely,\nx,y\n");
+    let reply = read_reply(upload.0);
+    let problem: serde_json::Value = serde_json::from_str(&reply.text).unwrap();
+    assert_eq!(reply.status, 400);
+    assert_eq!([&problem["seq"], &problem["accepted"], &problem["line"]], [2, 2, 3]);
+    assert_eq!(server.get(GRAPH).ok()["stats"]["edges"], 2);
+}
+
+#[test]
+fn a_broken_stream_keeps_its_complete_lines_and_no_more() {
+    let mut server = Server::start();
+    server.upload(STREAM).send("a,b\nb,c\nc,unfini");
+    server.await_edges(GRAPH, 2);
+    server.stop();
+    server.restart();
+    assert_eq!(server.get(GRAPH).ok()["stats"]["edges"], 2);
+}
+
+#[test]
+fn a_stream_ends_when_its_graph_is_deleted() {
+    let server = Server::start();
+    let mut upload = server.upload(STREAM);
+    upload.send("a,b\nb,c\n");
+    server.await_edges(GRAPH, 2);
+    assert_eq!(server.delete(GRAPH).status, 204);
+    upload.send("c,d\n");
+    let problem = read_reply(upload.0).problem(404, "graph_not_found");
+    assert_eq!([&problem["accepted"], &problem["line"]], [2, 3]);
+    server.get(GRAPH).problem(404, "graph_not_found");
+}
+
+#[test]
+fn an_empty_stream_makes_its_graph() {
+    let server = Server::start();
+    let receipt = server.upload(STREAM).finish().ok();
+    assert_eq!([&receipt["seq"], &receipt["accepted"]], [1, 0]);
+}
+
+#[test]
+fn a_socket_answers_in_order_and_outlives_a_bad_batch() {
+    let server = Server::start();
+    let mut socket = server.websocket(&format!("{EVENTS}?src=payer&dst=shop"));
+    for n in 0..50 {
+        socket.send(&json!({"payer": n, "shop": (n != 20).then_some("corner")}).to_string());
+    }
+    for n in 0..50 {
+        let answer = socket.receive();
+        match n {
+            20 => assert_eq!([&answer["status"], &answer["line"]], [400, 1]),
+            _ => assert_eq!(answer["seq"], if n < 20 { n + 1 } else { n }),
+        }
+    }
+    server.get(EVENTS).problem(400, "websocket_required");
+}
