@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::Context;
 use axum_server::Handle;
 use axum_server::tls_rustls::{RustlsAcceptor, RustlsConfig};
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout_at};
 
 use super::app::App;
 use super::connection::Acceptor;
@@ -36,7 +36,7 @@ pub(crate) async fn serve(
     let runtime = Runtime::open(config.runtime.clone())?;
     let app = App::new(config, runtime);
     let service = routes::router(app.clone()).into_make_service();
-    let plain = Acceptor { stall_timeout };
+    let plain = Acceptor { stall_timeout, closing: app.sockets.clone() };
     let mut serving = match tls {
         Some(tls) => {
             tokio::spawn(server.acceptor(RustlsAcceptor::new(tls).acceptor(plain)).serve(service))
@@ -62,13 +62,14 @@ pub(crate) async fn serve(
     app.stopping.cancel();
     app.sockets.close();
     handle.graceful_shutdown(Some(shutdown_timeout));
-    let connections = async {
-        match failure {
-            Some(ended) => ended,
-            None => serving.await,
-        }
+    let deadline = Instant::now() + shutdown_timeout;
+    let ended = match failure {
+        Some(ended) => ended,
+        None => serving.await,
     };
-    let (ended, _) = tokio::join!(connections, timeout(shutdown_timeout, app.sockets.wait()));
+    if timeout_at(deadline, app.sockets.wait()).await.is_err() {
+        tracing::warn!("not waiting any longer for the clients that are still connected");
+    }
     app.runtime.shutdown().await;
     tracing::info!("stopped");
     ended?.context("cannot accept connections")

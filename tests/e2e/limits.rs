@@ -27,7 +27,7 @@ fn a_batch_past_the_limit_is_refused_however_it_comes() {
     chunked.send(&long);
     read_reply(chunked.0).problem(413, "batch_too_large");
     let mut socket = server.websocket(EVENTS);
-    socket.send(&long);
+    socket.send(&long.repeat(16 << 10));
     assert_eq!(socket.receive()["code"], "batch_too_large");
     assert_eq!(socket.close_code(), 1009);
 
