@@ -1,0 +1,201 @@
+//! The real server in a child process, and a client that takes little of the processor from it.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+use tempfile::TempDir;
+use tokio_tungstenite::tungstenite::{self, WebSocket};
+
+use crate::SEED;
+use crate::synthetic::Workload;
+
+pub const GRAPH: &str = "/v1/graphs/bench";
+/// Events are stamped a millisecond apart from here on, so that times have their usual length.
+const START: u64 = 1_700_000_000_000;
+
+/// On the disk of the build, since the usual temporary folder may be in memory, where syncs are free.
+pub fn scratch_folder() -> TempDir {
+    TempDir::new_in(env!("CARGO_TARGET_TMPDIR")).expect("a scratch folder")
+}
+
+pub struct Server {
+    process: Child,
+    pub address: String,
+    folder: TempDir,
+}
+
+impl Server {
+    /// A server with its log on, and one graph under a window of that many events, without summaries.
+    pub fn start(window: u64) -> Server {
+        let folder = scratch_folder();
+        let (process, address) = spawn(folder.path());
+        let server = Server { process, address, folder };
+        let settings = format!(r#"{{"window":{{"size":"{window}ms"}},"summaries":{{}}}}"#);
+        server.connect().request("PUT", GRAPH, settings.as_bytes());
+        server
+    }
+
+    /// Kills the server, and returns how long the next one takes to be ready.
+    pub fn crash_and_recover(&mut self) -> Duration {
+        self.process.kill().and_then(|()| self.process.wait()).expect("the server ends");
+        let started = Instant::now();
+        (self.process, self.address) = spawn(self.folder.path());
+        started.elapsed()
+    }
+
+    pub fn connect(&self) -> Connection {
+        Connection(BufReader::new(self.socket()))
+    }
+
+    fn socket(&self) -> TcpStream {
+        let socket = TcpStream::connect(&self.address).expect("the server accepts");
+        socket.set_nodelay(true).expect("a TCP socket");
+        socket
+    }
+
+    pub fn changes_url(&self, topics: &str) -> String {
+        format!("ws://{}{GRAPH}/changes?snapshot=false&topics={topics}", self.address)
+    }
+
+    pub fn subscribe(&self, topics: &str) -> WebSocket<TcpStream> {
+        let (mut socket, _) =
+            tungstenite::client(self.changes_url(topics), self.socket()).expect("a subscription");
+        socket.read().expect("a first heartbeat");
+        socket
+    }
+
+    pub fn resident_bytes(&self) -> u64 {
+        let ps =
+            Command::new("ps").args(["-o", "rss=", "-p", &self.process.id().to_string()]).output();
+        1024 * String::from_utf8_lossy(&ps.expect("ps runs").stdout)
+            .trim()
+            .parse::<u64>()
+            .expect("a size in KiB")
+    }
+
+    pub fn disk_bytes(&self) -> u64 {
+        size_of_tree(self.folder.path())
+    }
+
+    pub fn checkpoints(&self) -> u64 {
+        let metrics =
+            String::from_utf8(self.connect().request("GET", "/metrics", b"")).expect("text");
+        let line = metrics.lines().find(|line| line.starts_with("anabranch_checkpoints_total"));
+        line.and_then(|line| line.rsplit(' ').next()?.parse().ok()).expect("a count of checkpoints")
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.process.kill().and_then(|()| self.process.wait()).expect("the server ends");
+    }
+}
+
+fn spawn(folder: &Path) -> (Child, String) {
+    let mut process = Command::new(env!("CARGO_BIN_EXE_anabranch"))
+        .args(["serve", "--listen", "127.0.0.1:0"])
+        .current_dir(folder)
+        .stderr(Stdio::piped())
+        .spawn()
+        .expect("the server starts");
+    let mut log = BufReader::new(process.stderr.take().expect("its log is piped"))
+        .lines()
+        .map_while(Result::ok);
+    let address = log.find_map(|line| {
+        Some(line.split_once("ready at http://")?.1.split(' ').next()?.to_owned())
+    });
+    std::thread::spawn(move || {
+        log.filter(|line| !line.contains("INFO")).for_each(|line| eprintln!("{line}"))
+    });
+    (process, address.expect("the server gets ready"))
+}
+
+fn size_of_tree(path: &Path) -> u64 {
+    match std::fs::read_dir(path) {
+        Ok(entries) => entries.flatten().map(|entry| size_of_tree(&entry.path())).sum(),
+        Err(_) => path.metadata().map_or(0, |file| file.len()),
+    }
+}
+
+pub struct Connection(BufReader<TcpStream>);
+
+impl Connection {
+    /// Returns the body of a successful reply.
+    pub fn request(&mut self, method: &str, path: &str, body: &[u8]) -> Vec<u8> {
+        let head = format!(
+            "{method} {path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {}\r\n\r\n",
+            body.len()
+        );
+        let (front, rest) = body.split_at(body.len().min(4096));
+        let socket = self.0.get_mut();
+        socket
+            .write_all(&[head.as_bytes(), front].concat())
+            .and_then(|()| socket.write_all(rest))
+            .expect("a request");
+        let lines = self.0.by_ref().lines().map(|line| line.expect("a reply"));
+        let head: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
+        let length =
+            head.iter().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
+        let mut reply = vec![0; length.expect("a reply of known length")];
+        self.0.read_exact(&mut reply).expect("a whole reply");
+        assert!(head[0].starts_with("HTTP/1.1 2"), "{path}: {}", String::from_utf8_lossy(&reply));
+        reply
+    }
+
+    /// Posts to `events` or `stream`, and returns the receipt.
+    pub fn post(&mut self, route: &str, body: &[u8]) -> Value {
+        serde_json::from_slice(&self.request("POST", &format!("{GRAPH}/{route}"), body))
+            .expect("a receipt")
+    }
+}
+
+/// A workload as NDJSON.
+pub struct Lines {
+    edges: Box<dyn Iterator<Item = (u64, u64)> + Send>,
+    time: u64,
+    pub text_ids: bool,
+}
+
+impl Lines {
+    pub fn new(workload: Workload) -> Lines {
+        Lines { edges: Box::new(workload.edges(SEED)), time: START, text_ids: false }
+    }
+
+    pub fn next(&mut self, events: u64) -> Vec<u8> {
+        let mut body = Vec::with_capacity(events as usize * 80);
+        for (src, dst) in self.edges.by_ref().take(events as usize) {
+            self.time += 1;
+            let written = if self.text_ids {
+                writeln!(
+                    body,
+                    r#"{{"src":"id-{src:016x}","dst":"id-{dst:016x}","time":{}}}"#,
+                    self.time
+                )
+            } else {
+                writeln!(body, r#"{{"src":{src},"dst":{dst},"time":{}}}"#, self.time)
+            };
+            written.expect("writing to memory");
+        }
+        body
+    }
+
+    /// Streams the next events, a few million at a time. Returns the last receipt.
+    pub fn stream(&mut self, server: &Server, events: u64) -> Value {
+        let pieces = (0..events).step_by(4_000_000).map(|sent| (events - sent).min(4_000_000));
+        pieces.fold(Value::Null, |_, piece| server.connect().post("stream", &self.next(piece)))
+    }
+}
+
+/// The `seq` of a feed message's last part, read without parsing its lists.
+pub fn completed_seq(message: &str) -> Option<u64> {
+    assert!(!message.starts_with(r#"{"type":"gap""#), "a subscriber fell behind the history");
+    let bytes = message.as_bytes();
+    let edges = [&bytes[..bytes.len().min(200)], &bytes[bytes.len().saturating_sub(400)..]];
+    let rest = message.split_once(r#""seq":"#)?.1;
+    let more = edges.iter().any(|edge| memchr::memmem::find(edge, br#""more":true"#).is_some());
+    rest[..rest.find([',', '}'])?].parse().ok().filter(|_| !more)
+}
