@@ -87,17 +87,20 @@ async function connect() {
   /** @type {ConstructorParameters<typeof Watch>[0]} */
   const info = await get(wanted);
   if (wanted !== graph) return;
-  watch = new Watch(info, view.audience, onLost);
+  watch = new Watch(info, view.audience, { onLive, onLost });
   watch.centreOn(currentPlace().vertex);
   byId("stage-command").textContent = firstCommand(wanted);
   showScreen("view");
-  setStatus(view.paused ? "paused" : "live");
 }
 
 /** @param {GraphInfo[]} graphs */
 function busiest(graphs) {
   const edges = (/** @type {GraphInfo} */ info) => info.stats?.edges ?? 0;
   return graphs.toSorted((a, b) => b.events - a.events || edges(b) - edges(a))[0].name;
+}
+
+function onLive() {
+  setStatus(view.paused ? "paused" : "live");
 }
 
 function onLost() {
@@ -135,7 +138,7 @@ function navigate() {
 picker.onchange = () => goTo({ graph: picker.value });
 byId("pause").onclick = () => {
   view.paused = !view.paused;
-  if (watch) setStatus(view.paused ? "paused" : "live");
+  if (watch) onLive();
 };
 attachTokenDialog(() => connection.now());
 attachCreateDialog();

@@ -66,12 +66,12 @@ function sketch({ members = [], edges = [], odd_cycle, path }) {
   const all = [...points.values()];
   d3.forceSimulation(all)
     .stop()
-    .alphaDecay(0.05)
-    .force("springs", d3.forceLink(links))
+    .alphaDecay(0.02)
+    .force("springs", d3.forceLink(links).distance(18).iterations(2))
     .force("charge", d3.forceManyBody().strength(-60))
     .force("x", d3.forceX().strength(0.04))
-    .force("y", d3.forceY().strength(0.16))
-    .tick(100);
+    .force("y", d3.forceY().strength(0.1))
+    .tick(200);
 
   const [left = 0, right = 0] = d3.extent(all, (point) => point.x);
   const [top = 0, bottom = 0] = d3.extent(all, (point) => point.y);

@@ -3,6 +3,9 @@
 /** @import {Dot, Scene} from "../scene/scene.js" */
 /** @import {Order, Placement} from "./worker.js" */
 
+/** A hub keeps components this far away, which sets it apart and leaves room for its label. */
+const HUB_CLEARING = 36;
+
 /** The content security policy takes a script's address only from this named policy. */
 function workerAddress() {
   const url = new URL("./worker.js", import.meta.url).href;
@@ -34,7 +37,7 @@ export class Layout {
     this.send({
       kind: "graph",
       keys: Uint32Array.from(dots, (dot) => dot.key),
-      radii: Float32Array.from(dots, (dot) => dot.radius),
+      radii: Float32Array.from(dots, (dot) => (dot.vertex.hub ? HUB_CLEARING : dot.radius)),
       links: Uint32Array.from(scene.links.flatMap(([a, b]) => (a === b ? [] : [a.key, b.key]))),
     });
   }

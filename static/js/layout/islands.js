@@ -15,7 +15,12 @@ import "../../vendor/d3.js";
  * @property {Island | undefined} island
  */
 
+/** @typedef {{point: Point, children: Branch[]}} Branch */
+
 const LINK_LENGTH = 15;
+const LARGE = 200;
+/** Edges for each vertex, above which a large piece would be laid out as a shapeless ball. */
+const DENSE = 1.5;
 const SHORE = 9;
 const COLD = 0.01;
 /** Up to this size, dragging a vertex moves its whole island. */
@@ -43,17 +48,23 @@ export class Island {
       source.neighbours.filter((target) => source.key < target.key).map((target) => ({ source, target })),
     );
     // Denser pieces need more repulsion to open up.
-    const charge = -14 - 9 * Math.min(8, links.length / points.length);
-    const springs = d3.forceLink(links).distance(({ source, target }) => LINK_LENGTH + source.radius + target.radius);
+    const density = links.length / points.length;
+    // In a large piece, the same pull and push would flatten every shape into an even disc.
+    const easing = Math.min(1, LARGE / points.length);
+    const charge = (-14 - 9 * Math.min(3, density)) * easing ** 0.25;
+    const gravity = 0.075 * easing ** (density > DENSE ? 0.25 : 0.7);
+    const springs = d3.forceLink(links).distance(({ source, target }) => restLength(source, target));
+    const hasCentres = points.some((point) => degree(point) > 12 * density);
+    if (points.length > LARGE && density > DENSE && hasCentres) springs.strength(backbone(points));
     this.#simulation = d3
       .forceSimulation(points)
       .stop()
       .alpha(heat)
-      .alphaDecay(points.length > 200 ? 0.022 : 0.04)
+      .alphaDecay(points.length > LARGE ? 0.03 : 0.04)
       .force("springs", springs)
       .force("charge", d3.forceManyBody().strength(charge).theta(1.1))
-      .force("x", d3.forceX().strength(0.075))
-      .force("y", d3.forceY().strength(0.075));
+      .force("x", d3.forceX().strength(gravity))
+      .force("y", d3.forceY().strength(gravity));
     this.#measure();
   }
 
@@ -88,6 +99,33 @@ export class Island {
   #measure() {
     this.radius = SHORE + (d3.max(this.points, ({ x, y, radius }) => Math.hypot(x, y) + radius) ?? 0);
   }
+}
+
+/**
+ * Spring strengths that tie each point to its best-connected neighbour and hardly to the others,
+ * so that points gather around the centres that they belong to.
+ * @param {Point[]} points
+ * @returns {(link: {source: Point, target: Point}) => number}
+ */
+function backbone(points) {
+  const patrons = new Map(points.map((point) => [point, d3.greatest(point.neighbours, degree)]));
+  return ({ source, target }) => {
+    const [lesser, greater] = degree(source) < degree(target) ? [source, target] : [target, source];
+    return patrons.get(lesser) === greater && degree(greater) > 2 * degree(lesser) ? 0.7 : 0.04 / degree(lesser);
+  };
+}
+
+/** @param {Point} point */
+const degree = (point) => point.neighbours.length;
+
+/**
+ * Edges between well-connected vertices are longer, which opens up dense cores.
+ * @param {Point} a
+ * @param {Point} b
+ */
+function restLength(a, b) {
+  const crowd = Math.min(degree(a), degree(b));
+  return LINK_LENGTH + a.radius + b.radius + Math.min(60, 2.5 * Math.max(0, crowd - 3));
 }
 
 /**
@@ -138,8 +176,9 @@ function islandOf(piece) {
   const [home, settled] = d3.greatest(shares, ([, share]) => share.length) ?? [undefined, []];
   if (home && changed === 0) return home;
 
-  if (!home) Object.assign(piece[0], { x: 0, y: 0 });
-  sprout(home ? settled : [piece[0]]);
+  // Growing a large piece from a small seed would start it in a tangle.
+  if (settled.length > piece.length / 10) sprout(settled);
+  else fanOut(piece);
   const centre = { x: d3.mean(piece, (point) => point.x) ?? 0, y: d3.mean(piece, (point) => point.y) ?? 0 };
   for (const point of piece) {
     point.x -= centre.x;
@@ -154,13 +193,38 @@ function islandOf(piece) {
 }
 
 /**
+ * Lays a new piece out as a breadth-first tree in a disc, each branch in a wedge of its own. The
+ * simulation then has little to untangle.
+ * @param {Point[]} piece
+ */
+function fanOut(piece) {
+  const root = { point: piece[0], children: /** @type {Branch[]} */ ([]) };
+  const branches = new Map([[root.point, root]]);
+  for (const branch of branches.values()) {
+    for (const point of branch.point.neighbours) {
+      if (branches.has(point)) continue;
+      const child = { point, children: [] };
+      branch.children.push(child);
+      branches.set(point, child);
+    }
+  }
+  const wedges = d3.partition().size([2 * Math.PI, 1])(d3.hierarchy(/** @type {unknown} */ (root)).count());
+  const turn = 2 * Math.PI * random();
+  wedges.descendants().forEach(({ data, x0, x1 }, rank) => {
+    const distance = LINK_LENGTH * Math.sqrt(rank);
+    const angle = turn + (x0 + x1) / 2;
+    Object.assign(/** @type {Branch} */ (data).point, { x: distance * Math.cos(angle), y: distance * Math.sin(angle) });
+  });
+}
+
+/**
  * Puts every other point of the piece beside a neighbour, facing away from the centre.
  * @param {Point[]} settled
  */
 function sprout(settled) {
   const placed = new Set(settled);
   for (const point of placed) {
-    const atCentre = point.x === 0 && point.y === 0;
+    const atCentre = Math.hypot(point.x, point.y) < LINK_LENGTH / 2;
     for (const next of point.neighbours) {
       if (placed.has(next)) continue;
       const angle = Math.atan2(point.y, point.x) + (random() - 0.5) * (atCentre ? 2 * Math.PI : 2);

@@ -4,7 +4,7 @@ import { Problem } from "../api.js";
 
 /** A slow answer is a sign of a costly one, so the rest after it is this many times as long. */
 const REST_FACTOR = 10;
-const LONGEST_REST_MS = 30_000;
+const LONGEST_REST_PERIODS = 3;
 
 /** Runs a task again and again, never two at once, and not while the tab is hidden. */
 export class Poller {
@@ -36,8 +36,9 @@ export class Poller {
       await this.#task();
     } finally {
       this.#running = false;
-      const rest = Math.min(LONGEST_REST_MS, (performance.now() - began) * REST_FACTOR);
-      this.#wait(this.#wanted ? 0 : Math.max(rest, this.#period()));
+      const period = this.#period();
+      const rest = Math.min(LONGEST_REST_PERIODS * period, (performance.now() - began) * REST_FACTOR);
+      this.#wait(this.#wanted ? 0 : Math.max(rest, period));
     }
   }
 

@@ -61,15 +61,19 @@ export class Watch {
   /**
    * @param {GraphInfo & {stats: Stats}} info
    * @param {Audience} audience
-   * @param {() => void} onLost
+   * @param {{onLive: () => void, onLost: () => void}} connection
    */
-  constructor({ name, seq, stats, watermark, settings = {} }, audience, onLost) {
+  constructor({ name, seq, stats, watermark, settings = {} }, audience, { onLive, onLost }) {
     this.#graph = name;
     this.#audience = audience;
     /** @type {Figures} */
     this.#figures = { seq, stats, watermark, settings, rate: 0 };
     this.#pictures = new Pictures(name, audience.picture);
-    this.#unsubscribe = subscribe(name, "stats,alerts,summaries", (part) => this.#receive(part), onLost);
+    const receive = (/** @type {Message} */ part) => {
+      this.#receive(part);
+      onLive();
+    };
+    this.#unsubscribe = subscribe(name, "stats,alerts,summaries", receive, onLost);
   }
 
   /** @param {string | undefined} id */
@@ -150,14 +154,13 @@ export class Watch {
   async #readRankings() {
     const { seq } = this.#figures;
     if (seq === this.#rankedSeq) return;
-    /** @type {Rankings} */
-    const rankings = {
-      components: await list(this.#graph, "components", { limit: RANKED }),
-      degrees: await list(this.#graph, "degrees", { limit: RANKED }),
-      histogram: await list(this.#graph, "degrees/histogram", { limit: 10_000 }),
-    };
+    const [components, degrees, histogram] = await Promise.all([
+      list(this.#graph, "components", { limit: RANKED }),
+      list(this.#graph, "degrees", { limit: RANKED }),
+      list(this.#graph, "degrees/histogram", { limit: 10_000 }),
+    ]);
     this.#rankedSeq = seq;
-    if (!this.#stopped) this.#audience.rankings(rankings);
+    if (!this.#stopped) this.#audience.rankings({ components, degrees, histogram });
   }
 }
 

@@ -5,6 +5,9 @@ import { byId } from "../dom.js";
 import { compact } from "../format.js";
 import { colour, FONT, onThemeChange } from "../theme.js";
 
+/** Everything charted is a count, so an axis never steps by a fraction. */
+const WHOLE_STEPS = Array.from({ length: 12 }, (_, power) => [1, 2, 5].map((step) => step * 10 ** power)).flat();
+
 /**
  * @param {uPlot.Axis} [overrides]
  * @returns {uPlot.Axis}
@@ -24,10 +27,7 @@ export function axis(overrides) {
 
 /** @param {uPlot.Axis} [overrides] */
 export const valueAxis = (overrides) =>
-  axis({ size: 42, space: 24, grid: { stroke: () => colour("line"), width: 1 }, ...overrides });
-
-/** @type {uPlot.Scale} */
-export const FROM_ZERO = { range: (_, _min, max) => [0, Math.max(2, max * 1.08)] };
+  axis({ size: 44, space: 24, incrs: WHOLE_STEPS, grid: { stroke: () => colour("line"), width: 1 }, ...overrides });
 
 /** @param {number} share */
 export const accent = (share) => () => colour("accent").replace(")", `, ${share})`).replace("rgb(", "rgba(");

@@ -2,7 +2,7 @@
 
 import { byId } from "../dom.js";
 import { count } from "../format.js";
-import { accent, axis, Chart, FROM_ZERO, valueAxis } from "./chart.js";
+import { accent, axis, Chart, valueAxis } from "./chart.js";
 
 /** @import {Figures} from "../live/watch.js" */
 /** @typedef {"edges" | "vertices" | "components" | "largest_component" | "rate"} Metric */
@@ -17,6 +17,17 @@ function ago(seconds) {
   return whole % 60 === 0 ? `−${whole / 60} min` : `−${whole} s`;
 }
 
+/**
+ * A range that shows movement without making a cliff of a ripple.
+ * @param {number} min
+ * @param {number} max
+ * @returns {[number, number]}
+ */
+function around(min, max) {
+  const margin = Math.max(1, max * 0.03, (max - min) * 0.12);
+  return [Math.max(0, min - margin), max + margin];
+}
+
 export class Trend {
   /** @type {(Record<Metric, number> & {at: number})[]} */
   #samples = [];
@@ -24,9 +35,12 @@ export class Trend {
   #chart = new Chart(
     "trend",
     {
-      scales: { x: { time: false, range: (_, min) => [Math.min(min, -20), 0] }, y: FROM_ZERO },
+      scales: {
+        x: { time: false, range: (_, min) => [Math.min(min, -20), 0] },
+        y: { range: (_, min, max) => around(min, max) },
+      },
       axes: [axis({ incrs: [5, 10, 20, 30, 60, 120, 300], values: (_, at) => at.map((x) => ago(-x)) }), valueAxis()],
-      series: [{}, { stroke: accent(1), fill: accent(0.12), width: 1.5, points: { show: false } }],
+      series: [{}, { stroke: accent(1), width: 1.5, points: { show: false } }],
     },
     (index) => this.#describe(index),
   );

@@ -3,13 +3,19 @@
 import uPlot from "../../vendor/uplot.js";
 import { byId, setOptions } from "../dom.js";
 import { clock, compact, counted, day, shorten, vertexCount } from "../format.js";
-import { accent, axis, Chart, FROM_ZERO, valueAxis } from "./chart.js";
+import { accent, axis, Chart, valueAxis } from "./chart.js";
 
 /** @import {Summary} from "../types.js" */
 
+/** @type {uPlot.Scale} */
+const FROM_ZERO = { range: (_, _min, max) => [0, Math.max(2, max * 1.08)] };
 const DAY_MS = 86_400_000;
 /** Room for this many bars is kept, so that the first few are not slabs. */
 const FEWEST_BARS = 24;
+const MONTH_AND_DAY = new Intl.DateTimeFormat("en", { month: "short", day: "numeric", timeZone: "UTC" });
+
+/** @param {string} time */
+const minute = (time) => clock(time).replace(/:00$/, "");
 
 export class Windows {
   /** @type {Map<string, Summary[]>} */
@@ -20,7 +26,7 @@ export class Windows {
     {
       scales: { x: { time: false, range: (_, _min, max) => [-0.6, Math.max(max, FEWEST_BARS) + 0.6] }, y: FROM_ZERO },
       axes: [
-        axis({ space: 84, incrs: [1, 2, 5, 10, 20, 30, 60], values: (_, at) => at.map((i) => this.#startOf(i)) }),
+        axis({ space: 60, incrs: [1, 2, 3, 6, 12, 24, 48], values: (_, at) => at.map((i) => this.#startOf(i)) }),
         valueAxis(),
       ],
       series: [
@@ -38,7 +44,10 @@ export class Windows {
   /** @param {Map<string, Summary[]>} bySeries */
   show(bySeries) {
     this.#bySeries = bySeries;
-    setOptions(this.#series, [...bySeries.keys()]);
+    // The series with the most windows comes first, and so is shown until the user picks another.
+    const names = [...bySeries].sort(([, a], [, b]) => b.length - a.length).map(([name]) => name);
+    const listed = [...this.#series.options].map(({ value }) => value);
+    if (`${names.toSorted()}` !== `${listed.sort()}`) setOptions(this.#series, names);
     this.#series.hidden = bySeries.size === 0;
     const windows = this.#windows();
     this.#chart.set(
@@ -55,9 +64,10 @@ export class Windows {
   #startOf(index) {
     const windows = this.#windows();
     const start = windows[index]?.start;
-    if (!start) return "";
+    if (!start || index === 0) return "";
     const span = Date.parse(windows[windows.length - 1].end) - Date.parse(windows[0].start);
-    return span > 2 * DAY_MS ? day(start) : clock(start).replace(/:00$/, "");
+    if (span > 300 * DAY_MS) return start.slice(0, 7);
+    return span > 2 * DAY_MS ? MONTH_AND_DAY.format(Date.parse(start)) : minute(start);
   }
 
   /** @param {number | undefined} index */
@@ -66,8 +76,12 @@ export class Windows {
     const windows = this.#windows();
     const at = index ?? windows.length - 1;
     if (!windows[at]) return "No window has closed yet.";
-    const { events, distinct_vertices, weight, top_vertices } = windows[at];
-    const parts = [this.#startOf(at), counted(events, "event"), `≈${vertexCount(distinct_vertices)}`];
+    const { start, events, distinct_vertices, weight, top_vertices } = windows[at];
+    const parts = [
+      `${day(start)} ${minute(start)}`.replace(/ 00:00$/, ""),
+      counted(events, "event"),
+      `≈${vertexCount(distinct_vertices)}`,
+    ];
     if (weight) parts.push(`weight ${compact(weight.sum)}`);
     if (top_vertices.length) parts.push(`busiest ${shorten(top_vertices[0].id)}`);
     return parts.join(" · ");

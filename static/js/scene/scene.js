@@ -87,13 +87,12 @@ export class Scene {
     const before = this.dots;
     this.dots = new Map();
     const sorted = vertices.toSorted((a, b) => b.degree - a.degree);
-    // Where every degree is high, sizes are relative, or all dots would be large.
-    const typical = Math.max(1, (sorted[sorted.length >> 1]?.degree ?? 1) / 2);
+    const highest = Math.max(100, sorted.find((vertex) => !vertex.hub)?.degree ?? 0);
     for (const vertex of sorted) {
       const dot = before.get(vertex.id) ?? this.#newDot(vertex);
       before.delete(vertex.id);
       dot.vertex = vertex;
-      dot.radius = Math.min(vertex.hub ? 11 : 15, 2.6 + 1.25 * Math.sqrt(vertex.degree / typical));
+      dot.radius = 2.6 + 12.5 * Math.sqrt(Math.min(vertex.hub ? 0.45 : 1, vertex.degree / highest));
       dot.formerNeighbours = dot.neighbours;
       dot.neighbours = [];
       this.dots.set(vertex.id, dot);

@@ -5,7 +5,7 @@ import "../../vendor/d3.js";
 /** @import {Dot} from "../scene/scene.js" */
 
 const CLOSEST_FIT = 2.4;
-const PADDING = 26;
+const PADDING = 28;
 
 export class Camera {
   width = 1;

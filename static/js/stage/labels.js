@@ -3,6 +3,7 @@
 import "../../vendor/d3.js";
 import { shorten } from "../format.js";
 import { colour, FONT } from "../theme.js";
+import { haloWidth } from "./paint.js";
 
 /** @import {Dot} from "../scene/scene.js" */
 /** @import {Frame} from "./paint.js" */
@@ -74,7 +75,7 @@ export function paintLabels(frame) {
     const top = d3.least(dots, (dot) => dot.y);
     if (!top || (focus && !focus.has(top))) continue;
     const [x, y, radius] = spot(top);
-    write(shorten(rule), x, y, radius + 5, DOT, true);
+    write(shorten(rule), x, y, radius + haloWidth(camera) - 3, DOT, true);
   }
   context.font = `500 11px ${FONT}`;
   context.fillStyle = colour("text");

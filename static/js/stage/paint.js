@@ -23,13 +23,16 @@ import { colour } from "../theme.js";
 
 export const MARK_MS = 1800;
 export const BIRTH_MS = 400;
+/** In layout units: several times the length at which an edge rests. */
+const LONG = 130;
 const DIMMED = 0.22;
 const TURN = 2 * Math.PI;
 
 /** @param {Frame} frame */
 export function paint(frame) {
   const { context, camera } = frame;
-  context.clearRect(0, 0, camera.width, camera.height);
+  context.fillStyle = colour("ground");
+  context.fillRect(0, 0, camera.width + 1, camera.height + 1);
   context.lineCap = "butt";
   context.lineJoin = "round";
   paintAlerts(frame);
@@ -82,15 +85,23 @@ function paintLinks(frame) {
   // Lines up to one device pixel wide take a much faster route through the rasteriser.
   const hairline = 1 / devicePixelRatio;
   const width = crowded ? hairline : Math.min(1.4, Math.max(0.8, camera.view.k));
-  const thinning = Math.min(1, (1800 / scene.links.length) ** 0.7 * Math.max(1, camera.view.k));
-  const alpha = Math.min(0.55, 0.55 * thinning * (crowded ? devicePixelRatio : 1));
+  const lit = (/** @type {[Dot, Dot]} */ [a, b]) => !focus || (focus.has(a) && focus.has(b));
 
-  const hubAlpha = Math.min(0.25, 2.2 / Math.sqrt(scene.hubLinks.length + 1));
+  const hubAlpha = Math.min(0.25, 1.8 / Math.sqrt(scene.hubLinks.length + 1));
   strokeLinks(frame, scene.hubLinks, "faint", hubAlpha * (focus ? 0.5 : 1), hairline);
-  const layers = Map.groupBy(scene.links, ([a, b]) => !focus || (focus.has(a) && focus.has(b)));
-  for (const [lit, layer] of layers) {
-    for (const [ink, links] of Map.groupBy(layer, ([a]) => (bySide ? "faint" : inkOf(frame, a)))) {
-      strokeLinks(frame, links, ink, alpha * (lit ? 1 : DIMMED), width);
+  const byLength = Map.groupBy(scene.links, ([a, b]) => (a.x - b.x) ** 2 + (a.y - b.y) ** 2 > LONG ** 2);
+  // Long edges cross the whole drawing. The more there are, the fainter each, or they would bury it.
+  const long = byLength.get(true) ?? [];
+  const layers = [
+    { links: long, alpha: 0.5 * Math.min(1, (170 / long.length) ** 0.8 * Math.max(1, camera.view.k)), width: hairline },
+    { links: byLength.get(false) ?? [], alpha: crowded ? 0.4 : 0.55, width },
+  ];
+  for (const { links, alpha, width } of layers) {
+    const strength = Math.min(0.7, alpha * (width === hairline ? devicePixelRatio ** 0.8 : 1));
+    for (const [isLit, layer] of Map.groupBy(links, lit)) {
+      for (const [ink, batch] of Map.groupBy(layer, ([a]) => (bySide ? "faint" : inkOf(frame, a)))) {
+        strokeLinks(frame, batch, ink, strength * (isLit ? 1 : DIMMED), width);
+      }
     }
   }
   for (const dot of picked) {
@@ -121,6 +132,16 @@ function trace({ context, camera, focus }, dots, ink, closed) {
   context.stroke();
 }
 
+/**
+ * Among many components the small ones recede, so that the eye finds the large.
+ * @param {Scene} scene
+ * @param {Dot} dot
+ */
+function prominence({ groups }, { group, vertex }) {
+  if (groups.length < 30 || vertex.hub || !group) return 1;
+  return Math.min(1, 0.5 + (0.5 * group.dots.length) / Math.min(16, groups[0].dots.length));
+}
+
 /** @param {Frame} frame */
 function paintDots(frame) {
   const { context, scene, camera, focus, now, still } = frame;
@@ -132,7 +153,7 @@ function paintDots(frame) {
     const radius = camera.radiusOf(dot) * (still ? 1 : d3.easeCubicOut(Math.min(1, (now - dot.born) / BIRTH_MS)));
     if (!(radius > 0 && x > -50 && y > -50 && x < camera.width + 50 && y < camera.height + 50)) continue;
     const ink = colour(inkOf(frame, dot));
-    const alpha = !focus || focus.has(dot) ? 1 : DIMMED;
+    const alpha = focus ? (focus.has(dot) ? 1 : DIMMED) : prominence(scene, dot);
     if (radius > 3) disc(context, x, y, radius + (dot.vertex.hub ? 3 : 0.8), ground, 1);
     if (dot.vertex.hub) {
       diamond(context, x, y, radius * 1.1, ink, alpha);
@@ -225,6 +246,9 @@ function paintAlerts({ context, camera, alerted, focus }) {
   }
 }
 
+/** @param {Camera} camera */
+export const haloWidth = ({ view }) => Math.min(20, 3 + 7 * view.k);
+
 /**
  * Points on a circle around the dot.
  * @param {Camera} camera
@@ -234,6 +258,6 @@ function paintAlerts({ context, camera, alerted, focus }) {
 function halo(camera, dot) {
   if (Number.isNaN(dot.x)) return [];
   const [x, y] = camera.view.apply([dot.x, dot.y]);
-  const radius = camera.radiusOf(dot) + 7;
+  const radius = camera.radiusOf(dot) + haloWidth(camera);
   return d3.range(0, TURN, TURN / 12).map((angle) => [x + radius * Math.cos(angle), y + radius * Math.sin(angle)]);
 }
