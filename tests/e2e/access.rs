@@ -115,6 +115,7 @@ fn tls_serves_the_given_certificate() {
 
     let mut roots = RootCertStore::empty();
     roots.add(made.cert.der().clone()).unwrap();
+    #[expect(deprecated, reason = "so is naming ring, the only provider in the build")]
     let config = ClientConfig::builder().with_root_certificates(roots).with_no_client_auth();
     let name = "localhost".try_into().unwrap();
     let session = ClientConnection::new(Arc::new(config), name).unwrap();
