@@ -1,9 +1,16 @@
 //! Counts, for each component, the vertices whose id begins with a prefix.
 
 use crate::graph::{Changes, ComponentId, Graph, Slot};
+use crate::memory::prefetch;
+use crate::model::IdView;
+
+/// How many moves ahead of its use an id is fetched.
+const AHEAD: usize = 16;
 
 pub(super) struct Census {
     prefix: String,
+    /// Whether an integer id can begin with the prefix.
+    numeric: bool,
     /// One bit a slot, so that an id is read once, when its vertex appears.
     counted: Vec<u64>,
     counts: Vec<u32>,
@@ -11,7 +18,8 @@ pub(super) struct Census {
 
 impl Census {
     pub(super) fn new(prefix: &str) -> Census {
-        Census { prefix: prefix.to_owned(), counted: Vec::new(), counts: Vec::new() }
+        let numeric = prefix.bytes().all(|byte| byte.is_ascii_digit());
+        Census { prefix: prefix.to_owned(), numeric, counted: Vec::new(), counts: Vec::new() }
     }
 
     #[inline]
@@ -29,7 +37,10 @@ impl Census {
     }
 
     pub(super) fn update(&mut self, graph: &Graph, changes: &Changes) {
-        for moved in &changes.moves {
+        for (at, moved) in changes.moves.iter().enumerate() {
+            if let Some(coming) = changes.moves.get(at + AHEAD).filter(|it| it.before.is_none()) {
+                prefetch(graph.id(coming.key));
+            }
             let slot = moved.key;
             let counted = match moved.before {
                 Some(_) => self.counted[slot.0 as usize / 64] >> (slot.0 % 64) & 1 == 1,
@@ -49,7 +60,9 @@ impl Census {
 
     /// Notes whether a new vertex counts.
     fn enrol(&mut self, graph: &Graph, slot: Slot) -> bool {
-        let counted = graph.id(slot).with_text(|id| id.starts_with(&self.prefix));
+        let id = graph.id(slot);
+        let counted = (self.numeric || matches!(id.view(), IdView::Text(_)))
+            && id.with_text(|id| id.starts_with(&self.prefix));
         let (word, bit) = (grown(&mut self.counted, slot.0 / 64), slot.0 % 64);
         *word = *word & !(1 << bit) | u64::from(counted) << bit;
         counted

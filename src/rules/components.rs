@@ -33,16 +33,24 @@ impl ComponentTest {
         }
     }
 
+    /// Whether its figures allow a match. Most components fail here, which spares a look-up.
+    #[inline]
+    fn admits(&self, component: &Component) -> bool {
+        match self {
+            Self::Size(at_least) | Self::Counted(at_least, _) => component.size >= *at_least,
+            Self::OddCycle => !component.bipartite,
+            Self::CutOff(..) => true,
+        }
+    }
+
     #[inline]
     fn matches(&self, id: ComponentId, component: &Component) -> bool {
-        match self {
-            Self::Size(at_least) => component.size >= *at_least,
-            Self::Counted(at_least, census) => {
-                component.size >= *at_least && census.count(id) >= *at_least
+        self.admits(component)
+            && match self {
+                Self::Counted(at_least, census) => census.count(id) >= *at_least,
+                Self::CutOff(_, home) => *home != Some(id),
+                Self::Size(_) | Self::OddCycle => true,
             }
-            Self::OddCycle => !component.bipartite,
-            Self::CutOff(_, home) => *home != Some(id),
-        }
     }
 
     fn evidence(&self, graph: &Graph, id: ComponentId) -> Evidence {
@@ -132,7 +140,9 @@ impl ComponentWatch {
         claims: &mut Vec<Claim>,
     ) {
         for change in &changes.components {
-            let Some(before) = &change.before else { continue };
+            let Some(before) = change.before.as_ref().filter(|it| self.test.admits(it)) else {
+                continue;
+            };
             let Some(standing) = self.cases.take(&change.key) else { continue };
             let first = changes.overlaps.partition_point(|overlap| overlap.from < change.key);
             let shares = (changes.overlaps[first..].iter())

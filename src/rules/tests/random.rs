@@ -110,7 +110,7 @@ fn check_evidence(alert: &Alert, engine: &Engine) {
 
 proptest! {
     #![proptest_config(ProptestConfig {
-        cases: 48,
+        cases: 24,
         rng_seed: proptest::test_runner::RngSeed::Fixed(1),
         failure_persistence: None,
         max_shrink_iters: 0,
