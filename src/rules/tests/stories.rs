@@ -97,6 +97,20 @@ fn a_case_resumes_when_its_vertices_go_and_come_back_in_time() {
 }
 
 #[test]
+fn vertices_that_join_a_fading_case_cannot_carry_it_off() {
+    tell(
+        r#"{"when":"odd_cycle","clear_after":"60s"}"#,
+        &[
+            ("@ 0, + a b, + b c, + c a", "Raised 1 a"),
+            ("- c a", ""),
+            ("+ c p, + p q", ""),
+            ("- c p, + q q", "Raised 2 p"),
+            ("@ 60", "Cleared 1 a"),
+        ],
+    );
+}
+
+#[test]
 fn evidence_is_bounded() {
     let evidence = |rule: &str, edges: &[(u64, u64)]| {
         let events = edges.iter().map(|&(src, dst)| Event::add_edge(src, dst)).collect();
