@@ -230,8 +230,8 @@ fn conclude(
     }
     for (count, noun, fate) in [
         (report.skipped, "bad record", "skipped"),
-        (totals.late, "edge", "came too late for the window; --sort avoids that"),
-        (totals.missed_summaries, "edge", "came too late for a summary; --sort avoids that"),
+        (totals.late, "edge", "came too late for the window"),
+        (totals.missed_summaries, "edge", "came too late for a summary"),
     ] {
         if count > 0 {
             writeln!(out, "{} {fate}.", counted(count, noun))?;
