@@ -221,10 +221,14 @@ fn an_interval_gives_the_net_difference_and_a_cycle_that_still_exists() {
 #[test]
 fn each_of_many_subscribers_gets_every_commit_in_order() {
     let server = server_with(&[], "{}");
-    let sockets: Vec<Socket> = (0..40).map(|_| subscribe(&server, "")).collect();
-    (0..20).for_each(|id| drop(send(&server, &format!("+,hub,{id}"))));
+    let resume = format!("after={}", cursor(&subscribe(&server, "").receive()));
+    let mut sockets = Vec::new();
+    for id in 0..20 {
+        sockets.extend([subscribe(&server, &resume), subscribe(&server, &resume)]);
+        send(&server, &format!("+,hub,{id}"));
+    }
     for mut socket in sockets {
-        (0..=20).for_each(|seq| assert_eq!(socket.receive()["stats"]["edges"], seq));
+        (1..=20).for_each(|seq| assert_eq!(socket.receive()["stats"]["edges"], seq));
     }
 }
 
