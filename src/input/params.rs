@@ -113,7 +113,7 @@ impl Params {
         }
     }
 
-    /// Whether records are read just as they stand, which is all that the JSON fast path does.
+    /// Whether records are read just as they stand, under the usual keys.
     pub(super) fn is_plain(&self) -> bool {
         let renamed = |role: Role| self.named(role).is_some_and(|names| names != [role.name()]);
         !self.prefixed() && self.time_format.is_none() && !Role::ALL.into_iter().any(renamed)

@@ -94,11 +94,18 @@ pub(super) struct Sink {
     pub(super) report: Report,
     /// Stands at the start of the record being read.
     pub(super) lines: Lines,
+    pub(super) gave_events: bool,
 }
 
 impl Sink {
     pub(super) fn new(params: Params, context: Context) -> Sink {
-        Sink { params, context, report: Report::default(), lines: Lines::default() }
+        Sink {
+            params,
+            context,
+            report: Report::default(),
+            lines: Lines::default(),
+            gave_events: false,
+        }
     }
 
     pub(super) fn line(&self) -> u64 {
@@ -128,11 +135,13 @@ impl Sink {
         if outcome.is_err() {
             events.truncate(before);
         }
-        self.choose_clock(&events[before..]);
+        self.note_given(&events[before..]);
         outcome.or_else(|error| self.reject(error))
     }
 
-    pub(super) fn choose_clock(&mut self, events: &[Event]) {
+    /// Takes note of events that are being given out.
+    pub(super) fn note_given(&mut self, events: &[Event]) {
+        self.gave_events |= !events.is_empty();
         if self.context.clock.is_none() {
             self.context.clock = events.iter().find_map(Clock::chosen_by);
         }

@@ -1,6 +1,6 @@
 //! Decides between JSON and a table, and holds the bytes of a record until it is complete.
 
-use memchr::memchr2;
+use memchr::{memchr, memchr2};
 
 use super::json::Json;
 use super::params::Format;
@@ -40,6 +40,7 @@ pub(super) struct Text {
     state: State,
     held: Vec<u8>,
     market: Option<Market>,
+    loose_accents: bool,
 }
 
 /// The length of the first line with the byte that ends it, if that has arrived.
@@ -59,6 +60,8 @@ impl Text {
         sink: &mut Sink,
         events: &mut Vec<Event>,
     ) -> Result<(), InputError> {
+        // In UTF-8 this byte begins the combining accents, and nothing else.
+        self.loose_accents = self.loose_accents || memchr(0xcc, bytes).is_some();
         // Usually one more line completes what is held, and the rest is read where it lies.
         if !self.held.is_empty() {
             let (line, rest) = bytes.split_at(line_length(bytes).unwrap_or(bytes.len()));
@@ -91,13 +94,20 @@ impl Text {
     ) -> Result<(), InputError> {
         self.read_held(Next::End, sink, events)?;
         match &mut self.state {
-            State::Json(json) => json.finish(sink),
-            State::Table(table) => table.finish(sink, events),
-            State::Preamble | State::Sampling { .. } => {
-                sink.warn("the input holds no records");
-                Ok(())
-            }
+            State::Json(json) => json.finish(sink)?,
+            State::Table(table) => table.finish(sink, events)?,
+            State::Preamble | State::Sampling { .. } => {}
         }
+        if self.loose_accents {
+            sink.warn(
+                "some accents are stored apart from their letters, as macOS does; ids are compared \
+                 byte by byte, so convert the text to Unicode NFC if other input has them joined",
+            );
+        }
+        if !sink.gave_events && sink.report.skipped == 0 {
+            sink.warn("the input holds no events");
+        }
+        Ok(())
     }
 
     /// Whether the current line has given its events, although its end has not arrived.

@@ -1,30 +1,55 @@
-//! A strict scanner for the edges that programs write: the usual keys, no escapes, no nesting.
+//! A strict scanner for the edges that programs write: no escapes and no nesting.
 //!
 //! Invariant: it gives the event that the general path would, or gives up and leaves the record to
 //! that path. So it never reports an error.
 
 use crate::input::digits::{Id, integer, stop};
-use crate::input::sink::{Op, Sink};
+use crate::input::names::{Recognized, Role};
+use crate::input::sink::Op;
 use crate::input::{Context, time, weight};
 use crate::model::{Event, Time};
 
-/// Reads records from the front of `text`. Returns their length, and how many lines they end.
-pub(super) fn read(text: &str, sink: &Sink, events: &mut Vec<Event>) -> (usize, usize) {
-    let mut scanner = Scanner { text, at: 0, context: &sink.context };
-    let (mut length, mut lines) = (0, 0);
+/// The keys of a record that the general path has read, in order. The next are likely the same.
+pub(super) struct Shape(Vec<(Vec<u8>, Option<Role>)>);
+
+impl Shape {
+    /// None if a key needs escapes.
+    pub(super) fn new(keys: &[String], roles: Recognized) -> Option<Shape> {
+        let member = |(at, key): (usize, &String)| {
+            let role = Role::ALL.into_iter().find(|role| roles[*role as usize] == Some(at));
+            let bare = stop(key.as_bytes(), 0, b'"', b'\\') == key.len();
+            bare.then(|| (format!("\"{key}\":").into_bytes(), role))
+        };
+        keys.iter().enumerate().map(member).collect::<Option<_>>().map(Shape)
+    }
+}
+
+/// Reads records from the front of `text`: those of that `shape`, or without one those that have
+/// just the usual keys. Returns their length, and how many lines they end.
+pub(super) fn read(
+    text: &str,
+    shape: Option<&Shape>,
+    context: &Context,
+    events: &mut Vec<Event>,
+) -> (usize, usize) {
     // An integer id has at most 20 digits, which saves checking each.
-    if sink.context.limits.id_bytes < 20 || sink.context.limits.json_depth == 0 {
+    if context.limits.id_bytes < 20 || context.limits.json_depth == 0 {
         return (0, 0);
     }
-    while scanner.record(events).is_some() {
-        if scanner.eat(b"\n") || scanner.eat(b"\r\n") {
-            lines += 1;
-        } else if scanner.eat(b",") {
-            scanner.eat(b" ");
-        }
-        length = scanner.at;
+    let scanner = Scanner { text, at: 0, context };
+    match shape {
+        Some(shape) => scanner.records(events, |scanner, edge| scanner.shaped(shape, edge)),
+        None => scanner.records(events, Scanner::usual),
     }
-    (length, lines)
+}
+
+#[derive(Default)]
+struct Edge<'a> {
+    src: Option<Id<'a>>,
+    dst: Option<Id<'a>>,
+    time: Option<Time>,
+    weight: Option<f64>,
+    op: Option<Op>,
 }
 
 struct Scanner<'a> {
@@ -34,33 +59,106 @@ struct Scanner<'a> {
 }
 
 impl<'a> Scanner<'a> {
-    #[inline(always)]
-    fn record(&mut self, events: &mut Vec<Event>) -> Option<()> {
-        let start = self.at;
-        let (mut src, mut dst, mut time, mut weight, mut op) = (None, None, None, None, None);
-        self.eat(b"{").then_some(())?;
+    /// `members` reads what stands between the braces.
+    #[inline(never)]
+    fn records(
+        mut self,
+        events: &mut Vec<Event>,
+        members: impl Fn(&mut Self, &mut Edge<'a>) -> Option<()>,
+    ) -> (usize, usize) {
+        let (mut length, mut lines) = (0, 0);
         loop {
-            if src.is_none() && self.key(b"\"src\":") {
-                src = Some(self.id()?);
-            } else if dst.is_none() && self.key(b"\"dst\":") {
-                dst = Some(self.id()?);
-            } else if time.is_none() && self.key(b"\"time\":") {
-                time = Some(self.time().filter(|time| *time <= self.context.latest)?);
-            } else if weight.is_none() && self.key(b"\"weight\":") {
-                weight = Some(weight::plain(self.number()?)?);
-            } else if op.is_none() && self.key(b"\"op\":") {
-                op = Some(Op::exact(self.string()?).filter(|op| op.is_on_edge())?);
+            let mut edge = Edge::default();
+            let whole = self.eat(b"{")
+                && members(&mut self, &mut edge).is_some()
+                && self.eat(b"}")
+                && self.at - length <= self.context.limits.record_bytes;
+            let (true, Some(src), Some(dst)) = (whole, edge.src, edge.dst) else {
+                return (length, lines);
+            };
+            events.push(edge.op.unwrap_or_default().edge(
+                src.into(),
+                dst.into(),
+                edge.time,
+                edge.weight,
+            ));
+            if self.eat(b"\n") || self.eat(b"\r\n") {
+                lines += 1;
+            } else {
+                self.comma();
+            }
+            length = self.at;
+        }
+    }
+
+    #[inline(always)]
+    fn usual(&mut self, edge: &mut Edge<'a>) -> Option<()> {
+        loop {
+            if edge.src.is_none() && self.eat(b"\"src\":") {
+                self.value(Role::Src, edge)?;
+            } else if edge.dst.is_none() && self.eat(b"\"dst\":") {
+                self.value(Role::Dst, edge)?;
+            } else if edge.time.is_none() && self.eat(b"\"time\":") {
+                self.value(Role::Time, edge)?;
+            } else if edge.weight.is_none() && self.eat(b"\"weight\":") {
+                self.value(Role::Weight, edge)?;
+            } else if edge.op.is_none() && self.eat(b"\"op\":") {
+                self.value(Role::Op, edge)?;
             } else {
                 return None;
             }
-            if !self.eat(b",") {
-                break;
+            if !self.comma() {
+                return Some(());
             }
+        }
+    }
+
+    #[inline(always)]
+    fn shaped(&mut self, shape: &Shape, edge: &mut Edge<'a>) -> Option<()> {
+        for (nth, (key, role)) in shape.0.iter().enumerate() {
+            let found =
+                (nth == 0 || self.comma()) && self.text.as_bytes()[self.at..].starts_with(key);
+            self.at += found.then_some(key.len())?;
+            match role {
+                Some(role) => self.value(*role, edge)?,
+                None => self.ignored()?,
+            }
+        }
+        Some(())
+    }
+
+    #[inline(always)]
+    fn value(&mut self, role: Role, edge: &mut Edge<'a>) -> Option<()> {
+        self.eat(b" ");
+        match role {
+            Role::Src => edge.src = Some(self.id()?),
+            Role::Dst => edge.dst = Some(self.id()?),
+            Role::Time => {
+                edge.time = Some(self.time().filter(|time| *time <= self.context.latest)?)
+            }
+            Role::Weight => edge.weight = Some(weight::plain(self.number()?)?),
+            Role::Op => edge.op = Some(Op::exact(self.string()?).filter(|op| op.is_on_edge())?),
+        }
+        Some(())
+    }
+
+    #[inline(always)]
+    fn ignored(&mut self) -> Option<()> {
+        self.eat(b" ");
+        match self.text.as_bytes().get(self.at)? {
+            b'"' => self.string().map(drop),
+            b'-' | b'0'..=b'9' => self.number().map(drop),
+            _ => (self.eat(b"null") || self.eat(b"true") || self.eat(b"false")).then_some(()),
+        }
+    }
+
+    #[inline(always)]
+    fn comma(&mut self) -> bool {
+        let found = self.eat(b",");
+        if found {
             self.eat(b" ");
         }
-        (self.eat(b"}") && self.at - start <= self.context.limits.record_bytes).then_some(())?;
-        events.push(op.unwrap_or_default().edge(src?.into(), dst?.into(), time, weight));
-        Some(())
+        found
     }
 
     #[inline(always)]
@@ -68,15 +166,6 @@ impl<'a> Scanner<'a> {
         let found = self.text.as_bytes().get(self.at..self.at + N) == Some(expected);
         if found {
             self.at += N;
-        }
-        found
-    }
-
-    #[inline(always)]
-    fn key<const N: usize>(&mut self, key: &[u8; N]) -> bool {
-        let found = self.eat(key);
-        if found {
-            self.eat(b" ");
         }
         found
     }

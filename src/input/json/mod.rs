@@ -53,14 +53,11 @@ impl Json {
             if self.frame.is_begun() && bytes.len() > 4096 { "" } else { valid_front(bytes) };
         let mut at = 0;
         loop {
-            if self.plain && !self.dropping && !self.frame.is_begun() {
-                let before = events.len();
-                let (length, lines) = fast::read(valid.get(at..).unwrap_or(""), sink, events);
+            if !self.dropping && !self.frame.is_begun() && bytes.get(at) == Some(&b'{') {
+                let length = self.read_fast(valid.get(at..).unwrap_or(""), sink, events);
                 if length > 0 {
                     at += length;
-                    sink.lines.pass_counted(lines, bytes[at - 1]);
-                    sink.choose_clock(&events[before..]);
-                    self.given_line = sink.line() - u64::from(bytes[at - 1] == b'\n');
+                    continue;
                 }
             }
             let rest = &bytes[at..];
@@ -79,6 +76,19 @@ impl Json {
         }
         self.keys.warn(sink);
         Ok(())
+    }
+
+    /// Returns the length of what the fast path could read.
+    fn read_fast(&mut self, text: &str, sink: &mut Sink, events: &mut Vec<Event>) -> usize {
+        let before = events.len();
+        let shapes = self.plain.then_some(None).into_iter().chain(self.keys.shape().map(Some));
+        let mut tries = shapes.map(|shape| fast::read(text, shape, &sink.context, events));
+        let Some((length, lines)) = tries.find(|(length, _)| *length > 0) else { return 0 };
+        let last = text.as_bytes()[length - 1];
+        sink.lines.pass_counted(lines, last);
+        sink.note_given(&events[before..]);
+        self.given_line = sink.line() - u64::from(last == b'\n');
+        length
     }
 
     /// Reads one record or what stands between two. None if that has not all arrived.

@@ -7,6 +7,7 @@ use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::bad_json;
+use super::fast::Shape;
 use crate::input::digits::all_digits;
 use crate::input::error::{listed, shown};
 use crate::input::names::{self, Recognized, Role};
@@ -16,7 +17,6 @@ use crate::input::{InputError, Params};
 use crate::model::{Attrs, Event, VertexId};
 
 /// The keys and the unparsed values of an object, so that a number keeps its digits.
-#[derive(Default)]
 struct Object<'a> {
     keys: Vec<Cow<'a, str>>,
     values: Vec<&'a str>,
@@ -24,7 +24,8 @@ struct Object<'a> {
 
 impl<'de> Deserialize<'de> for Object<'de> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Object::default())
+        deserializer
+            .deserialize_map(Object { keys: Vec::with_capacity(8), values: Vec::with_capacity(8) })
     }
 }
 
@@ -66,6 +67,7 @@ pub(super) struct Keys {
     /// The keys of the last object and their roles; the next one is likely to have the same.
     last: Vec<String>,
     roles: Recognized,
+    shape: Option<Shape>,
     /// For each key that the parameters name, whether any object had it.
     seen: Vec<bool>,
 }
@@ -95,8 +97,36 @@ impl Keys {
             let open = |role| params.named(role).is_none();
             self.roles = names::recognize(&object.keys, open, |at| !taken.contains(&at))?;
             self.last = object.keys.iter().map(|key| key.to_string()).collect();
+            self.shape = None;
+        } else if self.shape.is_none() {
+            self.shape = self.all_roles(params).and_then(|roles| Shape::new(&self.last, roles));
         }
         Ok(())
+    }
+
+    /// The shape of the last objects, if two in a row had it and the fast path can follow it.
+    pub(super) fn shape(&self) -> Option<&Shape> {
+        self.shape.as_ref()
+    }
+
+    /// With the keys that parameters name, unless they ask for more than one plain key a role.
+    fn all_roles(&self, params: &Params) -> Option<Recognized> {
+        if params.prefixed() || params.time_format.is_some() {
+            return None;
+        }
+        let mut roles = self.roles;
+        for role in Role::ALL {
+            match params.named(role) {
+                None | Some([]) => {}
+                Some([key]) if !key.contains('.') => {
+                    let at =
+                        names::position(&self.last, key).filter(|at| !roles.contains(&Some(*at)));
+                    roles[role as usize] = Some(at?);
+                }
+                Some(_) => return None,
+            }
+        }
+        Some(roles)
     }
 
     /// Warns of what shows only at the end of the input.

@@ -124,7 +124,7 @@ impl Layout {
     pub(super) fn describe(&self, read_as: &mut ReadAs) {
         let name = |column| self.role(column).map_or("ignored", Role::name).to_owned();
         read_as.header = Some(self.header.is_some());
-        read_as.columns = (0..self.width.min(1000)).map(name).collect();
+        read_as.columns = (0..self.width).map(name).collect();
         read_as.separator = Some(self.separator.name());
     }
 }

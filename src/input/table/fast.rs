@@ -1,4 +1,4 @@
-//! A strict scanner for tidy rows: every cell present, without quotes or padding.
+//! A strict scanner for tidy rows: every cell present, without padding or escaped quotes.
 //!
 //! Invariant: it gives the event that the general path would, or gives up and leaves the row to
 //! that path. So it never reports an error or a warning.
@@ -89,8 +89,15 @@ impl Plan {
                 at = end;
                 continue;
             }
-            let cell = text.get(at..stop(bytes, at, separator, b'"'))?;
-            at += cell.len();
+            let cell;
+            if bytes.get(at) == Some(&b'"') {
+                cell = text.get(at + 1..stop(bytes, at + 1, b'"', b'"'))?;
+                at += cell.len() + 2;
+                (bytes.get(at - 1) == Some(&b'"')).then_some(())?;
+            } else {
+                cell = text.get(at..stop(bytes, at, separator, b'"'))?;
+                at += cell.len();
+            }
             let id = || {
                 let fits = cell.len() <= context.limits.id_bytes && !oddities.notes(cell);
                 (fits && is_tidy(cell)).then_some(Id::Text(cell))
@@ -135,8 +142,5 @@ impl Plan {
 /// Whether the cell has text, and trimming would leave it as it is.
 #[inline(always)]
 fn is_tidy(cell: &str) -> bool {
-    match (cell.as_bytes().first(), cell.as_bytes().last()) {
-        (Some(first), Some(last)) if first.is_ascii_graphic() && last.is_ascii_graphic() => true,
-        _ => !cell.is_empty() && trim(cell).len() == cell.len(),
-    }
+    !cell.is_empty() && trim(cell).len() == cell.len()
 }

@@ -1,7 +1,7 @@
 //! Guesses a table's separator and header from its first rows.
 
 use super::columns::{Layout, column_number};
-use super::sample::{Sample, SampleRow, column, is_value, mostly};
+use super::sample::{Sample, SampleRow, column, is_lost_value, is_value, mostly};
 use super::split::{self, Mark, Separator, mark};
 use super::warnings;
 use crate::input::error::shown;
@@ -173,7 +173,7 @@ fn unnamed_header(sample: &Sample, params: &Params) -> Option<usize> {
     let recurs = |name: &str| {
         below.iter().any(|other| other.cells != row.cells && other.texts().any(|cell| cell == name))
     };
-    if row.texts().any(|cell| is_value(cell) || recurs(cell))
+    if row.texts().any(|cell| is_value(cell) || is_lost_value(cell) || recurs(cell))
         || sample.rows[..at].iter().any(is_data)
     {
         return None;

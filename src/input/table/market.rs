@@ -115,7 +115,7 @@ impl Market {
         &mut self,
         count: u64,
         layout: &Layout,
-        sink: &Sink,
+        sink: &mut Sink,
         events: &mut Vec<Event>,
     ) -> Result<(), InputError> {
         let [rows, columns, _] = self.size.unwrap_or_default();
@@ -130,6 +130,7 @@ impl Market {
             }
         }
         self.declared = last;
+        sink.gave_events |= last > 0;
         Ok(())
     }
 }

@@ -85,7 +85,7 @@ impl Table {
                 if length > 0 {
                     at += length;
                     sink.lines.pass_counted(events.len() - before, bytes[at - 1]);
-                    sink.choose_clock(&events[before..]);
+                    sink.note_given(&events[before..]);
                 }
             }
             let rest = &bytes[at..];

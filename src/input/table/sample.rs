@@ -5,6 +5,9 @@ use std::ops::Range;
 use super::split::{Mark, Separator, Split, first_line, mark, split};
 use crate::input::{time, weight};
 
+/// Bounds the work of a guess. A wider table needs its columns named by number.
+const MAX_COLUMNS: usize = 4096;
+
 pub(super) struct SampleRow {
     /// Where it lies in the sample.
     pub(super) bytes: Range<usize>,
@@ -31,6 +34,13 @@ impl SampleRow {
 /// Whether a cell is a number or a date.
 pub(super) fn is_value(cell: &str) -> bool {
     cell.contains(char::is_numeric) && (weight::is_number(cell) || time::is_date(cell))
+}
+
+/// Whether a cell is what programs write where a number is missing, and so no column's name.
+pub(super) fn is_lost_value(cell: &str) -> bool {
+    let words = ["nan", "inf", "-inf", "infinity", "n/a", "#n/a", "na", "null", "none", "\\n", "-"];
+    words.iter().any(|word| cell.eq_ignore_ascii_case(word))
+        || (cell.starts_with('#') && cell.ends_with(['!', '?']))
 }
 
 /// The cells of a column that are not empty.
@@ -67,7 +77,7 @@ impl Sample {
                 && let Split::Row(whole) = split(text, separator, true, &mut cells)
             {
                 length = whole;
-                let cells = cells.iter().map(|cell| cell.lossy(text)).collect();
+                let cells = cells.iter().take(MAX_COLUMNS).map(|cell| cell.lossy(text)).collect();
                 let row = SampleRow { bytes: at..at + length, cells, tagged: mark == Mark::Tag };
                 rows.extend(Some(row).filter(|row| row.filled() > 0));
             }

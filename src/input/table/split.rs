@@ -76,7 +76,7 @@ impl Cell {
 
     fn clean<'a>(&self, text: &'a str) -> Cow<'a, str> {
         match self.quoted {
-            true if text.contains('"') => Cow::Owned(text.replace("\"\"", "\"")),
+            true if text.bytes().any(|byte| byte == b'"') => Cow::Owned(text.replace("\"\"", "\"")),
             true => Cow::Borrowed(text),
             false => Cow::Borrowed(trim(text)),
         }
@@ -86,7 +86,10 @@ impl Cell {
 /// Fixed-width exports pad with NUL, and files that were joined keep their byte-order marks.
 #[inline]
 pub(super) fn trim(text: &str) -> &str {
-    text.trim_matches(|c: char| c.is_whitespace() || c == '\0' || c == '\u{feff}')
+    match text.as_bytes() {
+        [first, .., last] if first.is_ascii_graphic() && last.is_ascii_graphic() => text,
+        _ => text.trim_matches(|c: char| c.is_whitespace() || c == '\0' || c == '\u{feff}'),
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -156,7 +156,7 @@ impl Oddities {
 }
 
 fn is_formatted(id: &str) -> bool {
-    let rest = id.trim_start_matches(|c: char| c.is_ascii_digit());
+    let rest = &id[id.bytes().take_while(u8::is_ascii_digit).count()..];
     let Some(rest) = rest.strip_prefix(['.', ',', ' ', '\u{a0}', '\u{202f}']) else {
         return rest.starts_with("E+") || rest.starts_with("e+");
     };

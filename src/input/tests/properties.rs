@@ -67,11 +67,19 @@ fn json() -> impl Strategy<Value = String> {
         member("weight", WEIGHTS, 0.3),
         member("op", OPS, 0.2),
         member("src", IDS, 0.02),
+        member("note", WEIGHTS, 0.2),
     ];
     let object = (members.prop_shuffle(), select(ENDINGS)).prop_map(|(members, ending)| {
         format!("{{{}}}{ending}", members.into_iter().flatten().collect::<Vec<_>>().join(","))
     });
-    prop::collection::vec(object, 1..12).prop_map(|objects| objects.concat())
+    // Repeats let the fast path learn keys that are not the usual ones.
+    (prop::collection::vec((object, 1..5_usize), 1..8), any::<bool>()).prop_map(
+        |(objects, rename)| {
+            let text: String =
+                objects.into_iter().map(|(object, count)| object.repeat(count)).collect();
+            if rename { text.replace("\"src\"", "\"From\"") } else { text }
+        },
+    )
 }
 
 fn table() -> impl Strategy<Value = String> {
@@ -109,12 +117,16 @@ fn body() -> impl Strategy<Value = Vec<u8>> {
 }
 
 fn setup() -> impl Strategy<Value = (&'static str, Context)> {
-    (select(&["", "on_error=skip", "on_error=skip"][..]), select(&[50, 1 << 20][..])).prop_map(
-        |(query, record_bytes)| {
+    (
+        select(
+            &["", "on_error=skip", "on_error=skip", "on_error=skip&src=dst&dst=src&op=none"][..],
+        ),
+        select(&[50, 1 << 20][..]),
+    )
+        .prop_map(|(query, record_bytes)| {
             let limits = Limits { record_bytes, id_bytes: 30, ..Limits::default() };
             (query, Context { limits, ..context() })
-        },
-    )
+        })
 }
 
 proptest! {

@@ -125,6 +125,8 @@ fn a_table_in_doubt_is_refused_with_its_cure() {
         ("src,dst,amount\n-,-,$\na,b,1\n", "", 2, "weight=none"),
         ("src,dst,amount\na,b,1\nTotal,,1\n", "", 3, "no id"),
         ("src,dst,time\na,b,03/04/2024\n", "", 2, "time_format"),
+        ("a,b,n/a\nc,d,5\n", "", 1, "weight=none"),
+        ("a,b,#DIV/0!\nc,d,5\n", "", 1, "weight=none"),
         ("a,b,03/04/2024\n", "", 1, "time_format"),
         ("# x\n1 2 3 4 5\n", "", 2, "src=1"),
         ("1 2\n2 3 4\n3 4\n", "", 2, "3 cells"),
@@ -161,7 +163,9 @@ fn likely_mistakes_earn_a_warning() {
         ("src,dst,date\na,b,20240413\n", "time_format=%Y%m%d"),
         ("a|1,b|2\n", "separator=bar"),
         ("source,device\na,b\n", "header=true"),
-        ("# nothing\n", "no records"),
+        ("# nothing\n", "no events"),
+        ("src,dst\n", "no events"),
+        ("Zoe\u{308},b\n", "NFC"),
     ] {
         warns(&read(body, "").1.unwrap(), cure);
     }

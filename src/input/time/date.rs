@@ -3,7 +3,8 @@
 use jiff::civil::{self, Date};
 use jiff::fmt::temporal::Pieces;
 
-use super::{DAY, all_digits, at_offset};
+use super::{DAY, at_offset};
+use crate::input::digits::all_digits;
 use crate::model::Time;
 
 const MONTHS: [&str; 12] = [

@@ -8,7 +8,6 @@ use jiff::fmt::strtime::BrokenDownTime;
 use jiff::tz::TimeZone;
 
 use super::InputError;
-use super::digits::all_digits;
 use super::error::shown;
 use crate::model::{Time, TimeUnit};
 
@@ -109,22 +108,18 @@ struct Number<'a> {
 
 impl<'a> Number<'a> {
     fn split(text: &'a str) -> Option<Number<'a>> {
-        let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
-        let (digits, exponent) = match unsigned.split_once(['e', 'E']) {
-            Some((digits, exponent)) => (digits, exponent.parse().ok()?),
-            None => (unsigned, 0),
+        let digits =
+            |text: &'a str| text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
+        let (whole, rest) = digits(text.strip_prefix(['-', '+']).unwrap_or(text));
+        let (fraction, after) = rest.strip_prefix(['.', ',']).map_or(("", rest), digits);
+        let exponent = match after {
+            "" => 0,
+            _ => after.strip_prefix(['e', 'E'])?.parse().ok()?,
         };
-        let (whole, fraction) = digits.split_once(['.', ',']).unwrap_or((digits, ""));
         // The comma of `45,395` may as well set off thousands.
-        let grouped = whole.len() <= 3 && fraction.len() == 3 && digits.contains(',');
-        let numeric = [whole, fraction].iter().all(|part| part.is_empty() || all_digits(part));
-        let negative = text.starts_with('-');
-        (numeric && !grouped && whole.len() + fraction.len() > 0).then_some(Number {
-            negative,
-            whole,
-            fraction,
-            exponent,
-        })
+        let grouped = whole.len() <= 3 && fraction.len() == 3 && rest.starts_with(',');
+        let number = Number { negative: text.starts_with('-'), whole, fraction, exponent };
+        (!grouped && whole.len() + fraction.len() > 0).then_some(number)
     }
 
     /// Rounded down; none if out of range.

@@ -1,0 +1,97 @@
+//! The reader on its own, so that fuzzing and timing it do not build the server.
+
+#[expect(dead_code, unused_imports, reason = "the server uses the rest")]
+#[path = "../../src/input/mod.rs"]
+mod input;
+#[expect(dead_code, unused_imports, reason = "the server uses the rest")]
+#[path = "../../src/model/mod.rs"]
+pub mod model;
+
+use input::{Context, InputError, Limits, Params, Reader, Report};
+use model::{Event, Settings, Time};
+
+const QUERIES: [&str; 12] = [
+    "",
+    "",
+    "src=a&dst=b&time=t",
+    "src=a&dst=b,c.d&prefix=auto",
+    "src=2&dst=1&time=3&op=4",
+    "time=none&weight=none",
+    "header=true",
+    "header=false&separator=;&decimal=comma",
+    "time_format=%d/%m/%Y %H:%M %z",
+    "time_format=spreadsheet",
+    "charset=shift_jis",
+    "dst=2,3&weight=4",
+];
+
+fn reader(query: &str, limits: Limits) -> Reader {
+    let params = Params::from_pairs(query.split('&').filter_map(|pair| pair.split_once('=')));
+    let now = Time::from_millis(4_000_000_000_000).unwrap();
+    Reader::new(params.unwrap(), Context { limits, ..Context::new(&Settings::default(), now) })
+}
+
+fn read(
+    mut reader: Reader,
+    body: &[u8],
+    chunk: usize,
+    pauses: bool,
+) -> (Vec<Event>, Result<Report, InputError>) {
+    let mut events = Vec::new();
+    let outcome = body.chunks(chunk).try_for_each(|mut chunk| {
+        while !chunk.is_empty() {
+            chunk = &chunk[reader.push(chunk, &mut events)?..];
+        }
+        if pauses { reader.flush(&mut events) } else { Ok(()) }
+    });
+    let report = outcome.and_then(|()| reader.finish(&mut events)).map(|()| reader.report());
+    (events, report)
+}
+
+/// Panics if the reader does, or if chunks or a fast path change what it reads.
+/// The first two bytes choose the parameters, the limits and the size of a chunk.
+pub fn check(data: &[u8], format: &str) {
+    let [choice, switches, body @ ..] = data else { return };
+    let mut query = QUERIES[usize::from(*choice) % QUERIES.len()].to_owned();
+    if switches & 1 != 0 {
+        query += "&on_error=skip";
+    }
+    if switches & 2 != 0 {
+        query += &format!("&format={format}");
+    }
+    let tight = Limits { record_bytes: 80, id_bytes: 24, attrs_bytes: 16, json_depth: 3 };
+    let limits = if switches & 4 != 0 { tight } else { Limits::default() };
+    let chunk = 1 + usize::from(switches >> 3);
+
+    let whole = read(reader(&query, limits), body, usize::MAX, false);
+    // A short input can unpack to, or declare, so many events that more passes would crawl.
+    if whole.0.len() > 10_000 {
+        return;
+    }
+    let _ = read(reader(&query, limits), body, chunk * 8, true);
+    // Damaged gzip gives more of its text in small chunks before the damage shows.
+    let cut = read(reader(&query, limits), body, chunk, false);
+    if !whole.1.as_ref().is_err_and(|error| error.code == "bad_gzip") {
+        assert_eq!(whole, cut);
+    }
+    if !query.contains("prefix") {
+        // A prefix, even an empty one, sends every record down the general path.
+        let general = read(reader(&(query + "&src_prefix="), limits), body, usize::MAX, false);
+        assert_eq!(whole.0, general.0);
+        assert_eq!(whole.1.map(|report| report.errors), general.1.map(|report| report.errors));
+    }
+}
+
+/// Reads `body` in chunks of 64 KiB as a stream does, and counts its events.
+pub fn count(body: &[u8], query: &str) -> usize {
+    let (mut reader, mut events, mut count) = (reader(query, Limits::default()), Vec::new(), 0);
+    for mut chunk in body.chunks(64 << 10) {
+        while !chunk.is_empty() {
+            chunk = &chunk[reader.push(chunk, &mut events).unwrap()..];
+        }
+        count += std::hint::black_box(&events).len();
+        events.clear();
+    }
+    reader.finish(&mut events).unwrap();
+    count + events.len()
+}
