@@ -111,7 +111,7 @@ test("finds a vertex and a path by keyboard, keeps them in the address, and down
   assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 400);
 
   await page.keyboard.type("/a\n");
-  await tab.sees("#inspector", "4 vertices, 3 edges");
+  await tab.sees("#inspector", /Its vertices\s*4\s*Its edges\s*3/);
   await page.locator("#path-to").pressSequentially("d\n");
   await tab.sees("#inspector", /Shortest path, 3 steps\s*abcd/);
   await page.reload();

@@ -81,10 +81,7 @@ export class Inspector {
         this.cases.find(({ first }) => first.case === id),
       );
     }
-    const { links, hubLinks } = this.#stage.scene;
-    const ends = [...links, ...hubLinks].filter(([a, b]) => a.id === vertex || b.id === vertex);
-    const neighbours = new Set(ends.map(([a, b]) => (a.id === vertex ? b.id : a.id)));
-    return reportOnVertex(graph, vertex, to, [...neighbours].sort());
+    return reportOnVertex(graph, vertex, to, this.#stage.scene);
   }
 
   /** @param {Report} report */

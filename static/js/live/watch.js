@@ -126,7 +126,7 @@ export class Watch {
   async #readPast(series) {
     /** @type {[Alert[], ...Summary[][]]} */
     const [alerts, ...windows] = await Promise.all([
-      list(this.#graph, "alerts", { last: ALERTS_KEPT }),
+      list(this.#graph, "alerts", { last: ALERTS_KEPT, limit: ALERTS_KEPT }),
       ...series.map((name) => list(this.#graph, `summaries/${encodeURIComponent(name)}`, { last: WINDOWS_KEPT })),
     ]);
     if (this.#stopped) return;

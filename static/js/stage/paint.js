@@ -25,21 +25,26 @@ export const MARK_MS = 1800;
 export const BIRTH_MS = 400;
 /** In layout units: several times the length at which an edge rests. */
 const LONG = 130;
+const FAINTEST = 0.05;
 const DIMMED = 0.22;
 const TURN = 2 * Math.PI;
 
 /** @param {Frame} frame */
 export function paint(frame) {
-  const { context, camera } = frame;
+  const { context, camera, scene, focus } = frame;
   context.fillStyle = colour("ground");
   context.fillRect(0, 0, camera.width + 1, camera.height + 1);
   context.lineCap = "butt";
   context.lineJoin = "round";
   paintAlerts(frame);
   paintLinks(frame);
+  // The largest dots go last, to lie on top, and nothing dimmed lies on a path.
+  const dots = Map.groupBy([...scene.dots.values()].reverse(), (dot) => !focus || focus.has(dot));
+  paintDots(frame, dots.get(false) ?? []);
   for (const cycle of frame.cycles) trace(frame, cycle, colour("alarm"), true);
   trace(frame, frame.path, colour("text"), false);
-  paintDots(frame);
+  paintDots(frame, dots.get(true) ?? []);
+  for (const dot of frame.picked) ring(frame, dot, 3.5, colour("text"), 1);
   paintMarks(frame);
   context.globalAlpha = 1;
 }
@@ -62,10 +67,11 @@ function inkOf({ bySide }, { vertex, side, group }) {
  * @param {number} width
  */
 function strokeLinks({ context, camera: { view } }, links, ink, alpha, width) {
-  context.strokeStyle = colour(ink);
-  context.globalAlpha = alpha;
+  // Eight bits cannot hold a fainter ink without bending its hue, so the rest comes from paling it.
+  context.strokeStyle = d3.interpolateRgb(colour("ground"), colour(ink))(Math.min(1, alpha / FAINTEST));
+  context.globalAlpha = Math.max(alpha, FAINTEST);
   context.lineWidth = width;
-  // Software rasterisers take far longer over one path of crossing lines than over many short ones.
+  // One stroke each, so that ink builds up where edges overlap.
   for (const [a, b] of links) {
     context.beginPath();
     if (a === b) {
@@ -104,9 +110,9 @@ function paintLinks(frame) {
       }
     }
   }
-  for (const dot of picked) {
+  for (const dot of frame.path.length ? [] : picked) {
     const own = (dot.vertex.hub ? [] : scene.links).concat(scene.hubLinks).filter((link) => link.includes(dot));
-    strokeLinks(frame, own, "text", own.length > 60 ? 0.25 : 0.5, Math.min(width, 1));
+    strokeLinks(frame, own, "text", own.length > 60 ? 0.18 : 0.5, Math.min(width, 1));
   }
 }
 
@@ -142,12 +148,14 @@ function prominence({ groups }, { group, vertex }) {
   return Math.min(1, 0.5 + (0.5 * group.dots.length) / Math.min(16, groups[0].dots.length));
 }
 
-/** @param {Frame} frame */
-function paintDots(frame) {
+/**
+ * @param {Frame} frame
+ * @param {Dot[]} dots
+ */
+function paintDots(frame, dots) {
   const { context, scene, camera, focus, now, still } = frame;
   const ground = colour("ground");
-  // The largest go last, to lie on top.
-  for (const dot of [...scene.dots.values()].reverse()) {
+  for (const dot of dots) {
     const x = camera.view.applyX(dot.x);
     const y = camera.view.applyY(dot.y);
     const radius = camera.radiusOf(dot) * (still ? 1 : d3.easeCubicOut(Math.min(1, (now - dot.born) / BIRTH_MS)));
@@ -162,7 +170,6 @@ function paintDots(frame) {
       if (dot.side === 1 && radius > 1.8) disc(context, x, y, radius - Math.max(1, radius * 0.32), ground, 1);
     }
   }
-  for (const dot of frame.picked) ring(frame, dot, 3.5, colour("text"), 1);
 }
 
 /**

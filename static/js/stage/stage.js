@@ -1,5 +1,6 @@
 /** @file The canvas: holds the scene, decides what stands out, and paints only while it changes. */
 
+import "../../vendor/d3.js";
 import { byId } from "../dom.js";
 import { Layout } from "../layout/client.js";
 import { Scene } from "../scene/scene.js";
@@ -9,7 +10,7 @@ import { paintLabels } from "./labels.js";
 import { BIRTH_MS, MARK_MS, paint } from "./paint.js";
 
 /** @import {Dot} from "../scene/scene.js" */
-/** @import {Alert, Picture} from "../types.js" */
+/** @import {Alert, Picture, Vertex} from "../types.js" */
 
 /**
  * What the inspector is showing.
@@ -18,6 +19,7 @@ import { BIRTH_MS, MARK_MS, paint } from "./paint.js";
  * @property {string[]} [members] Of an alert's evidence.
  * @property {string[] | null} [path]
  * @property {string[] | null} [cycle]
+ * @property {Vertex[]} [stops] The vertices of the path or cycle, which an excerpt may lack.
  */
 
 /** A component larger than this is too large to outline or to frame as one thing. */
@@ -27,6 +29,21 @@ const FEW_CYCLES = 6;
 const NEWS_MS = 10_000;
 const GLIDE_MS = 140;
 const CAMERA_MS = 320;
+/** @type {Picture} */
+const NOTHING = { vertices: [], edges: [], complete: true };
+
+/**
+ * Adds the path or cycle in the spotlight to an excerpt, so that it is drawn from end to end.
+ * @param {Picture} picture
+ * @param {Spotlight} spotlight
+ * @returns {Picture}
+ */
+function withRoute(picture, { stops = [], path, cycle }) {
+  if (picture.complete || stops.length === 0) return picture;
+  const route = path ?? (cycle ? [...cycle, cycle[0]] : []);
+  const vertices = new Map([...stops, ...picture.vertices].map((vertex) => [vertex.id, vertex]));
+  return { vertices: [...vertices.values()], edges: [...picture.edges, ...d3.pairs(route)], complete: false };
+}
 
 export class Stage {
   scene = new Scene();
@@ -40,6 +57,7 @@ export class Stage {
   alerts = [];
   /** @type {Spotlight} */
   #spotlight = {};
+  #picture = NOTHING;
   #context = /** @type {CanvasRenderingContext2D} */ (this.canvas.getContext("2d"));
   #scheduled = false;
   #paintedAt = 0;
@@ -52,8 +70,7 @@ export class Stage {
   }
 
   clear() {
-    this.scene.update({ vertices: [], edges: [], complete: true }, performance.now());
-    this.layout.arrange(this.scene);
+    this.show(NOTHING);
     this.hovered = undefined;
     this.alerts = [];
     this.fit({ jump: true });
@@ -61,7 +78,8 @@ export class Stage {
 
   /** @param {Picture} picture */
   show(picture) {
-    const happenings = this.scene.update(picture, performance.now());
+    this.#picture = picture;
+    const happenings = this.scene.update(withRoute(picture, this.#spotlight), performance.now());
     this.layout.arrange(this.scene);
     this.repaint();
     return happenings;
@@ -69,7 +87,9 @@ export class Stage {
 
   /** @param {Spotlight} spotlight */
   light(spotlight) {
+    const rerouted = Boolean(spotlight.stops?.length || this.#spotlight.stops?.length);
     this.#spotlight = spotlight;
+    if (rerouted) this.show(this.#picture);
     this.repaint();
   }
 
@@ -181,7 +201,7 @@ export class Stage {
     const shown = odd.filter(
       ({ oddSince = -Infinity }) => this.bySide || odd.length <= FEW_CYCLES || now - oddSince < NEWS_MS,
     );
-    const cycles = [asked, ...shown.map((group) => group.cycle ?? [])];
+    const cycles = path ? [] : [asked, ...shown.map((group) => group.cycle ?? [])];
 
     const alerted = this.alerts.flatMap(({ rule, subject, evidence }) => {
       const dots = evidence.members?.length ? scene.groupOfMost(evidence.members)?.dots : scene.find([subject]);
