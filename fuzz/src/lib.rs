@@ -1,4 +1,4 @@
-//! The reader on its own, so that fuzzing and timing it do not build the server.
+//! The reader on its own, so that fuzzing it does not build the server.
 
 #[expect(dead_code, unused_imports, reason = "the server uses the rest")]
 #[path = "../../src/input/mod.rs"]
@@ -80,18 +80,4 @@ pub fn check(data: &[u8], format: &str) {
         assert_eq!(whole.0, general.0);
         assert_eq!(whole.1.map(|report| report.errors), general.1.map(|report| report.errors));
     }
-}
-
-/// Reads `body` in chunks of 64 KiB as a stream does, and counts its events.
-pub fn count(body: &[u8], query: &str) -> usize {
-    let (mut reader, mut events, mut count) = (reader(query, Limits::default()), Vec::new(), 0);
-    for mut chunk in body.chunks(64 << 10) {
-        while !chunk.is_empty() {
-            chunk = &chunk[reader.push(chunk, &mut events).unwrap()..];
-        }
-        count += std::hint::black_box(&events).len();
-        events.clear();
-    }
-    reader.finish(&mut events).unwrap();
-    count + events.len()
 }
