@@ -4,6 +4,8 @@ use super::InputError;
 use super::digits::all_digits;
 use super::error::shown;
 
+pub(super) const CURRENCIES: [char; 5] = ['$', '€', '£', '¥', '₹'];
+
 /// What is known of the decimal mark.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Decimal {
@@ -15,16 +17,16 @@ pub(super) enum Decimal {
     SeenPoint,
     /// `1.234` is a fraction, and `1,234` is in doubt.
     LikelyPoint,
-    /// Other rows have a decimal comma: `1,234` is a fraction, and `1.234` is in doubt.
+    /// Semicolons or other rows suggest it: `1,234` is a fraction, and `1.234` is in doubt.
     LikelyComma,
-    /// Between semicolons, with no other sign: both are fractions.
-    Either,
 }
 
 impl Decimal {
-    /// Whether a number such as `1.234` means what it does to a program.
-    pub(super) fn trusts_points(self) -> bool {
-        !matches!(self, Decimal::Comma | Decimal::LikelyComma)
+    /// The value of a number that means here what it does to a program.
+    #[inline]
+    pub(super) fn plain(self, text: &str) -> Option<f64> {
+        let trusts_points = !matches!(self, Decimal::Comma | Decimal::LikelyComma);
+        plain(text).filter(|_| trusts_points || !text.contains('.'))
     }
 }
 
@@ -34,7 +36,7 @@ pub(super) fn plain(text: &str) -> Option<f64> {
 }
 
 pub(super) fn parse(text: &str, decimal: Decimal) -> Result<f64, InputError> {
-    if let Some(number) = plain(text).filter(|_| decimal.trusts_points()) {
+    if let Some(number) = decimal.plain(text) {
         return Ok(number);
     }
     let (negative, digits) = undress(text);
@@ -66,7 +68,8 @@ pub(super) fn is_number(text: &str) -> bool {
 
 /// Takes off a currency sign and any spelling of minus, and makes wide digits plain.
 fn undress(text: &str) -> (bool, String) {
-    let bare = |text| str::trim_matches(text, |c: char| c.is_whitespace() || "$€£¥₹".contains(c));
+    let bare =
+        |text| str::trim_matches(text, |c: char| c.is_whitespace() || CURRENCIES.contains(&c));
     let text = bare(text);
     let negated = (text.strip_prefix(['-', '−']))
         .or_else(|| text.strip_suffix(['-', '−']))

@@ -197,8 +197,9 @@ fn assign_by_position(
     params: &Params,
 ) -> Result<(), InputError> {
     let is_time = |cell: &str| {
-        let large = |number: f64| number >= 1e8;
-        time::is_date(cell) || weight::plain(&cell.replace(',', ".")).is_some_and(large)
+        // With its thousands set off, a time must be refused rather than pass for a weight.
+        let large = weight::parse(cell, Decimal::LikelyPoint).is_ok_and(|number| number >= 1e8);
+        time::is_date(cell) || (large && !cell.contains(weight::CURRENCIES))
     };
     let third_is_time = params.time_format.is_some() || mostly(column(data, 2), is_time);
     let filled = data.iter().map(SampleRow::filled).max().unwrap_or(0);
@@ -232,7 +233,7 @@ fn decimal(separator: Separator, weight: Option<usize>, data: &[SampleRow]) -> D
     match (only(Decimal::Comma, Decimal::Point), only(Decimal::Point, Decimal::Comma)) {
         (true, false) => Decimal::LikelyComma,
         (false, true) if separator != Separator::SEMICOLON => Decimal::SeenPoint,
-        (false, false) if separator == Separator::SEMICOLON => Decimal::Either,
+        (false, false) if separator == Separator::SEMICOLON => Decimal::LikelyComma,
         _ => Decimal::LikelyPoint,
     }
 }

@@ -9,12 +9,14 @@ use super::warnings::Oddities;
 use crate::input::digits::{Id, integer, stop};
 use crate::input::names::Role;
 use crate::input::sink::{Op, Sink};
-use crate::input::{Context, time, weight};
+use crate::input::weight::Decimal;
+use crate::input::{Context, time};
 use crate::model::Event;
 
 pub(super) struct Plan {
     roles: Vec<Option<Role>>,
     separator: Separator,
+    decimal: Decimal,
     header: Option<String>,
 }
 
@@ -24,7 +26,6 @@ impl Plan {
         let used = [layout.time, layout.weight, layout.op, Some(layout.src.column)];
         let simple = layout.targets.len() == 1
             && used.into_iter().flatten().all(|column| column < layout.width)
-            && layout.decimal.trusts_points()
             && !sink.params.prefixed()
             && sink.params.time_format.is_none()
             // An integer id has at most 20 digits, which saves checking each.
@@ -32,6 +33,7 @@ impl Plan {
         simple.then(|| Plan {
             roles: (0..layout.width).map(|column| layout.role(column)).collect(),
             separator: layout.separator,
+            decimal: layout.decimal,
             header: layout.header.clone(),
         })
     }
@@ -109,7 +111,7 @@ impl Plan {
                     let parsed = || time::parse(cell, context.time_unit, None).ok();
                     time = Some(time::rfc3339(cell).or_else(|| is_tidy(cell).then(parsed)?)?);
                 }
-                Some(Role::Weight) => weight = Some(weight::plain(cell)?),
+                Some(Role::Weight) => weight = Some(self.decimal.plain(cell)?),
                 Some(Role::Op) => op = Op::exact(cell).filter(|op| op.is_on_edge())?,
                 None => (self.separator != Separator::Blanks || is_tidy(cell)).then_some(())?,
             }

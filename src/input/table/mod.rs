@@ -193,9 +193,13 @@ impl Table {
             return Ok(());
         }
         let before = events.len();
-        let outcome = row.check_width(filled + 1).and_then(|()| row.events(sink, events));
-        if outcome.is_ok() {
-            self.oddities.inspect(&row, &events[before..], sink);
+        let mut outcome = row.check_width(filled + 1).and_then(|()| row.events(sink, events));
+        match &mut outcome {
+            Ok(()) => self.oddities.inspect(&row, &events[before..], sink),
+            Err(error) if row.may_be_heading(sink) => {
+                error.detail += "; if it is a header, or a title above one, give header=true";
+            }
+            Err(_) => {}
         }
         sink.settle(outcome, events, before)
     }
@@ -213,13 +217,22 @@ impl Row<'_> {
         Some(self.cells.get(column?)?.text(self.text)).filter(|text| !text.is_empty())
     }
 
+    /// Whether it is all text, at the top of a table that was guessed to have no header.
+    fn may_be_heading(&self, sink: &Sink) -> bool {
+        self.layout.header.is_none()
+            && sink.params.header.is_none()
+            && !sink.gave_events
+            && !self.cells.iter().any(|cell| sample::is_value(&cell.text(self.text)))
+    }
+
     fn check_width(&self, filled: usize) -> Result<(), InputError> {
         if filled <= self.layout.width || self.layout.ragged {
             return Ok(());
         }
         Err(InputError::bad_record(format!(
             "the row has {filled} cells, but the table has {} columns; put quotes around a cell \
-             that holds the separator ({}), or name the columns by number, as in src=1 and dst=2",
+             that holds the separator ({}), or name the columns by number, as in src=1 and dst=2 \
+             (dst=2,3,4 for lists of neighbours)",
             self.layout.width,
             self.layout.separator.name()
         )))

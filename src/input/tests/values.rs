@@ -109,6 +109,8 @@ fn spellings_of_one_weight() {
     gives(weighed("1,234"), "decimal=comma", "a>b*1.234");
     gives(weighed("1.234"), "decimal=comma", "a>b*1234");
     gives("src,dst,amount\na,b,\"1,234\"\na,b,2.5\n", "", "a>b*1234 a>b*2.5");
-    gives("a;b;1.234\n", "", "a>b*1.234");
+    gives("a;b;1.234\na;b;2.5\n", "", "a>b*1.234 a>b*2.5");
+    refuses("a;b;750\na;b;1.500\n", "", 2, "decimal=");
+    gives("a;b;750\na;b;1.500\n", "decimal=comma", "a>b*750 a>b*1500");
     refuses("a;b;2,5\na;b;1.234\n", "", 2, "decimal=");
 }
