@@ -4,6 +4,7 @@
 
 const exact = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
 const short = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+const calendar = new Intl.DateTimeFormat("en", { month: "short", day: "numeric", timeZone: "UTC" });
 
 /** @param {number} value */
 export const count = (value) => exact.format(value);
@@ -26,6 +27,9 @@ export const day = (time) => time.slice(0, 10);
 
 /** @param {string} time RFC 3339, in UTC. */
 export const clock = (time) => time.slice(11, 19);
+
+/** @param {string} time RFC 3339. */
+export const monthAndDay = (time) => calendar.format(Date.parse(time));
 
 /** @param {string} id */
 export function shorten(id) {

@@ -148,7 +148,8 @@ export class Watch {
     for (const [name, fresh] of Map.groupBy(summaries, (summary) => summary.series)) {
       this.#windows.set(name, withNewer(this.#windows.get(name) ?? [], fresh));
     }
-    this.#audience.windows(this.#windows);
+    // The chart picks its series by their lengths, which mean nothing without their past.
+    if (this.#pastIsRead) this.#audience.windows(this.#windows);
   }
 
   async #readRankings() {

@@ -1,7 +1,7 @@
 /** @file The feed of alerts: a row for each case, newest first, showing its latest state. */
 
 import { byId, element, setRows } from "../dom.js";
-import { clock, count, counted, vertexCount } from "../format.js";
+import { clock, count, counted, monthAndDay, vertexCount } from "../format.js";
 import { select } from "../place.js";
 
 /** @import {Alert, Evidence} from "../types.js" */
@@ -49,7 +49,7 @@ export function showAlerts(cases) {
         element("span", "name", element("b", "", first.rule), found && element("span", "tag", found)),
         element("span", `state ${tone}`, latest.state),
         element("span", "name note detail", first.subject),
-        element("span", "figure note", latest.time ? clock(latest.time) : ""),
+        element("span", "figure note", latest.time ? `${monthAndDay(latest.time)} ${clock(latest.time)}` : ""),
       ],
       action: () => select({ alert: `${first.case}` }),
     };

@@ -2,7 +2,7 @@
 
 import uPlot from "../../vendor/uplot.js";
 import { byId, setOptions } from "../dom.js";
-import { clock, compact, counted, day, shorten, vertexCount } from "../format.js";
+import { clock, compact, counted, day, monthAndDay, shorten, vertexCount } from "../format.js";
 import { accent, axis, Chart, valueAxis } from "./chart.js";
 
 /** @import {Summary} from "../types.js" */
@@ -12,7 +12,6 @@ const FROM_ZERO = { range: (_, _min, max) => [0, Math.max(2, max * 1.08)] };
 const DAY_MS = 86_400_000;
 /** Room for this many bars is kept, so that the first few are not slabs. */
 const FEWEST_BARS = 24;
-const MONTH_AND_DAY = new Intl.DateTimeFormat("en", { month: "short", day: "numeric", timeZone: "UTC" });
 
 /** @param {string} time */
 const minute = (time) => clock(time).replace(/:00$/, "");
@@ -67,7 +66,7 @@ export class Windows {
     if (!start || index === 0) return "";
     const span = Date.parse(windows[windows.length - 1].end) - Date.parse(windows[0].start);
     if (span > 300 * DAY_MS) return start.slice(0, 7);
-    return span > 2 * DAY_MS ? MONTH_AND_DAY.format(Date.parse(start)) : minute(start);
+    return span > 2 * DAY_MS ? monthAndDay(start) : minute(start);
   }
 
   /** @param {number | undefined} index */
@@ -76,9 +75,10 @@ export class Windows {
     const windows = this.#windows();
     const at = index ?? windows.length - 1;
     if (!windows[at]) return "No window has closed yet.";
-    const { start, events, distinct_vertices, weight, top_vertices } = windows[at];
+    const { start, end, events, distinct_vertices, weight, top_vertices } = windows[at];
+    const wholeDays = [start, end].every((time) => Date.parse(time) % DAY_MS === 0);
     const parts = [
-      `${day(start)} ${minute(start)}`.replace(/ 00:00$/, ""),
+      wholeDays ? day(start) : `${monthAndDay(start)} ${minute(start)}`,
       counted(events, "event"),
       `≈${vertexCount(distinct_vertices)}`,
     ];
