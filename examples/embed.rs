@@ -21,7 +21,10 @@ fn watch(logins: &[(i64, &str, &str)]) -> Result<Vec<String>, Invalid> {
             story.push(format!("hour {hour}: {:?} merge", merge.from));
         }
         for alert in &commit.alerts {
-            story.push(format!("hour {hour}: {} {:?} for {}", alert.rule, alert.state, alert.subject));
+            story.push(format!(
+                "hour {hour}: {} {:?} for {}",
+                alert.rule, alert.state, alert.subject
+            ));
         }
     }
     Ok(story)

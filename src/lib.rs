@@ -1,6 +1,7 @@
 //! Exact connected components, degrees and bipartiteness over a stream of edges.
 
 pub mod cli;
+mod cluster;
 mod engine;
 mod export;
 mod feed;

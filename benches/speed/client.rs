@@ -26,14 +26,19 @@ pub struct Server {
     process: Child,
     pub address: String,
     folder: TempDir,
+    flags: Vec<String>,
 }
 
 impl Server {
     /// A server with its log on, and one graph under a window of that many events, without summaries.
     pub fn start(window: u64) -> Server {
+        Server::with_flags(window, Vec::new())
+    }
+
+    pub fn with_flags(window: u64, flags: Vec<String>) -> Server {
         let folder = scratch_folder();
-        let (process, address) = spawn(folder.path());
-        let server = Server { process, address, folder };
+        let (process, address) = spawn(folder.path(), &flags);
+        let server = Server { process, address, folder, flags };
         let settings = format!(r#"{{"window":{{"size":"{window}ms"}},"summaries":{{}}}}"#);
         server.connect().request("PUT", GRAPH, settings.as_bytes());
         server
@@ -43,7 +48,7 @@ impl Server {
     pub fn crash_and_recover(&mut self) -> Duration {
         self.process.kill().and_then(|()| self.process.wait()).expect("the server ends");
         let started = Instant::now();
-        (self.process, self.address) = spawn(self.folder.path());
+        (self.process, self.address) = spawn(self.folder.path(), &self.flags);
         started.elapsed()
     }
 
@@ -69,12 +74,7 @@ impl Server {
     }
 
     pub fn resident_bytes(&self) -> u64 {
-        let ps =
-            Command::new("ps").args(["-o", "rss=", "-p", &self.process.id().to_string()]).output();
-        1024 * String::from_utf8_lossy(&ps.expect("ps runs").stdout)
-            .trim()
-            .parse::<u64>()
-            .expect("a size in KiB")
+        resident_bytes(self.process.id())
     }
 
     pub fn disk_bytes(&self) -> u64 {
@@ -95,9 +95,18 @@ impl Drop for Server {
     }
 }
 
-fn spawn(folder: &Path) -> (Child, String) {
+pub fn resident_bytes(pid: u32) -> u64 {
+    let ps = Command::new("ps").args(["-o", "rss=", "-p", &pid.to_string()]).output();
+    1024 * String::from_utf8_lossy(&ps.expect("ps runs").stdout)
+        .trim()
+        .parse::<u64>()
+        .expect("a size in KiB")
+}
+
+fn spawn(folder: &Path, flags: &[String]) -> (Child, String) {
     let mut process = Command::new(env!("CARGO_BIN_EXE_anabranch"))
         .args(["serve", "--listen", "127.0.0.1:0"])
+        .args(flags)
         .current_dir(folder)
         .stderr(Stdio::piped())
         .spawn()

@@ -4,6 +4,7 @@
 //! sections, and workloads for `engine`. The output is Markdown.
 
 mod client;
+mod cluster;
 mod engine;
 mod features;
 mod latency;
@@ -32,7 +33,7 @@ const WORKLOADS: [(&str, Shape); 6] = [
     ("growing", Shape::Growing),
 ];
 const USUAL: [&str; 5] = ["engine", "server", "latency", "features", "weak"];
-const ON_REQUEST: [&str; 3] = ["large", "recovery", "soak"];
+const ON_REQUEST: [&str; 4] = ["large", "recovery", "cluster", "soak"];
 
 fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
@@ -78,6 +79,7 @@ fn main() -> ExitCode {
             "weak" => weak::run(),
             "large" => scale::large(),
             "recovery" => scale::recovery(),
+            "cluster" => cluster::run(),
             _ => scale::soak(),
         }
     }

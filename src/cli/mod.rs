@@ -17,6 +17,7 @@ mod source;
 mod terminal;
 mod upload;
 mod watch;
+mod worker;
 
 use std::fmt::Display;
 use std::process::ExitCode;
@@ -48,6 +49,7 @@ enum Command {
     Analyze(analyze::Args),
     Watch(watch::Args),
     Generate(generate::Args),
+    Worker(worker::Args),
     Completions(completions::Args),
 }
 
@@ -60,6 +62,7 @@ impl Command {
             Command::Analyze(args) => analyze::run(args),
             Command::Watch(args) => watch::run(args),
             Command::Generate(args) => generate::run(args),
+            Command::Worker(args) => worker::run(args),
             Command::Completions(args) => completions::run(args),
         }
     }

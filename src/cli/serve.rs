@@ -11,8 +11,8 @@ use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-pub(super) use flags::Args;
-use flags::LogFormat;
+pub(super) use flags::{Args, LogFormat};
+pub(super) use values::duration;
 
 use crate::server;
 
@@ -35,7 +35,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<()> {
     outcome
 }
 
-fn start_log(format: LogFormat, level: Level) {
+pub(super) fn start_log(format: LogFormat, level: Level) {
     // Libraries stay at warnings: below that they print requests, and so tokens.
     let filter =
         Targets::new().with_default(level.min(Level::WARN)).with_target("anabranch", level);
@@ -70,7 +70,7 @@ fn bind(listen: &str, beyond_loopback: bool) -> anyhow::Result<TcpListener> {
         .with_context(|| format!("cannot listen on {listen} (choose another with --listen)"))
 }
 
-fn is_loopback(address: &SocketAddr) -> bool {
+pub(super) fn is_loopback(address: &SocketAddr) -> bool {
     address.ip().to_canonical().is_loopback()
 }
 

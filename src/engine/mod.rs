@@ -10,6 +10,7 @@ mod events;
 mod listing;
 mod query;
 mod shard;
+mod shard_path;
 mod shards;
 mod snapshot;
 #[cfg(test)]

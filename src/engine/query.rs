@@ -2,9 +2,9 @@
 
 use foldhash::HashSet;
 
-use super::{Engine, Listing, Question};
+use super::{Engine, Listing, Question, shard_path};
 use crate::graph::ComponentId;
-use crate::model::{Component, Degree, DegreeCount, Verdict, Vertex, VertexId};
+use crate::model::{Component, Degree, DegreeCount, Slot, Verdict, Vertex, VertexId};
 
 /// A bounded piece of the graph, for drawing.
 pub(crate) struct Excerpt {
@@ -48,7 +48,12 @@ impl Engine {
 
     /// A shortest path, ends included, if both exist and are connected. It searches from both ends.
     pub fn path(&self, from: &VertexId, to: &VertexId) -> Option<Vec<VertexId>> {
-        self.graph.path(self.graph.slot(from)?, self.graph.slot(to)?, usize::MAX)
+        let ends = [self.graph.slot(from)?, self.graph.slot(to)?];
+        let known = self.graph.path(ends[0], ends[1], usize::MAX)?;
+        let shards = self.edges.shards().filter(|_| known.len() > 2);
+        let shortest = shards.and_then(|shards| shard_path::shortest(shards, &self.graph, ends));
+        let spell = |slot: Slot| self.graph.ids()[slot].clone();
+        Some(shortest.map_or(known, |slots| slots.into_iter().map(spell).collect()))
     }
 
     pub(crate) fn histogram(&self) -> Vec<DegreeCount> {
@@ -78,7 +83,7 @@ impl Engine {
         let neighbors = match self.edges.shards() {
             None => self.graph.neighbors(slot).collect(),
             Some(shards) => {
-                let edges = shards.ask(Question::EdgesOf(slot));
+                let edges = shards.ask(Question::EdgesOf(vec![slot]));
                 Vec::from_iter(edges.iter().map(|edge| edge.other(slot)).collect::<HashSet<_>>())
             }
         };
@@ -90,7 +95,7 @@ impl Engine {
         let Some(slot) = self.graph.slot(id) else { return Vec::new() };
         let edges = match self.edges.shards() {
             None => self.graph.edges_of(slot).collect(),
-            Some(shards) => shards.ask(Question::EdgesOf(slot)),
+            Some(shards) => shards.ask(Question::EdgesOf(vec![slot])),
         };
         edges.into_iter().map(|edge| self.graph.spell_edge(edge)).collect()
     }

@@ -120,8 +120,9 @@ impl Shard {
     pub(crate) fn answer(&self, question: &Question) -> Vec<Edge> {
         let local = |&front: &Slot| self.graph.slot(&id(front));
         let edges = match question {
-            Question::EdgesOf(vertex) => {
-                local(vertex).into_iter().flat_map(|slot| self.graph.edges_of(slot)).collect()
+            Question::EdgesOf(vertices) => {
+                let met = vertices.iter().filter_map(local);
+                met.flat_map(|slot| self.graph.edges_of(slot)).collect()
             }
             Question::EdgesAmong { vertices, limit } => {
                 self.graph.edges_among(vertices.iter().filter_map(local), *limit)

@@ -56,18 +56,20 @@ impl Delta {
 /// A question that each shard answers with some of its edges.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Question {
-    EdgesOf(Slot),
+    /// The edges of each vertex in turn.
+    EdgesOf(Vec<Slot>),
     /// Up to `limit` edges with both ends among `vertices`.
-    EdgesAmong {
-        vertices: Vec<Slot>,
-        limit: usize,
-    },
+    EdgesAmong { vertices: Vec<Slot>, limit: usize },
 }
 
 /// Every edge of all shards at one moment. The shards hold the copy until this is dropped.
 pub(crate) trait FrozenEdges: Send + Sync {
     /// Fetches the edges a piece at a time, in no particular order. It may be called again.
     fn scan(&self) -> Box<dyn Iterator<Item = (Edge, Stamp)> + Send>;
+    /// The same by stamp and then by edge, if shards can sort them where they lie.
+    fn scan_sorted(&self) -> Option<Box<dyn Iterator<Item = (Edge, Stamp)> + Send>> {
+        None
+    }
     /// Whether a scan may have ended early, because a shard was lost.
     fn lost(&self) -> bool;
 }

@@ -68,7 +68,20 @@ impl Snapshot {
     }
 
     fn stamped_edges(&self) -> impl Iterator<Item = (Edge, Stamp)> {
-        self.edges.scan().filter(|(edge, _)| self.shows(edge.src) && self.shows(edge.dst))
+        self.edges.scan().filter(|&(edge, _)| self.shows_edge(edge))
+    }
+
+    fn shows_edge(&self, edge: Edge) -> bool {
+        self.shows(edge.src) && self.shows(edge.dst)
+    }
+
+    fn oldest_first(&self) -> Box<dyn Iterator<Item = (Edge, Stamp)> + '_> {
+        if let Some(sorted) = self.edges.scan_sorted() {
+            return Box::new(sorted.filter(|&(edge, _)| self.shows_edge(edge)));
+        }
+        let mut edges: Vec<_> = self.stamped_edges().collect();
+        edges.sort_unstable_by_key(|&(edge, stamp)| (stamp, edge));
+        Box::new(edges.into_iter())
     }
 
     pub(crate) fn edges(&self) -> impl Iterator<Item = (VertexId, VertexId)> {
@@ -84,9 +97,7 @@ impl Snapshot {
                 attrs: census.attrs(slot).cloned(),
                 time: None,
             });
-        let mut edges: Vec<_> = self.stamped_edges().collect();
-        edges.sort_unstable_by_key(|&(edge, stamp)| (stamp, edge));
-        declarations.chain(edges.into_iter().map(|(edge, stamp)| {
+        declarations.chain(self.oldest_first().map(|(edge, stamp)| {
             let (src, dst) = self.ids.edge(edge, self.directed);
             let time = match self.window {
                 Some(Window::Time { size, .. }) => Some(Time(stamp.0) - size),

@@ -84,6 +84,9 @@ pub(crate) fn write(
         Format::Graphml => graphml::write(snapshot, out)?,
         Format::Dot => dot::write(snapshot, out)?,
     }
+    if snapshot.lost() {
+        return Err(io::Error::other("a worker was lost, so edges may be missing"));
+    }
     out.flush()
 }
 

@@ -129,6 +129,10 @@ impl Opening {
             if self.copied.edges {
                 writer.list("edges_added", copy.edges(), |out, edge| json::pair(out, &edge))?;
             }
+            if copy.lost() {
+                // Without its last part, no client takes the snapshot for whole.
+                return ControlFlow::Break(());
+            }
         }
         Difference::of(&self.commit).write_lists(&mut writer, topics)?;
         writer.finish(&single_fields(&self.commit, topics))

@@ -59,10 +59,16 @@ impl Graph {
         let mut checkpoint = None;
         while let Some(job) = self.next_to_apply() {
             if let Work::Create(settings) = &job.work {
-                engine = Some(Box::new(Engine::new(settings.clone())));
+                engine = Some(Box::new(self.placement.engine(settings.clone())));
             }
             checkpoint = job.checkpoint.map(|segment| (segment, job.after.clone()));
             let applied = self.apply(engine.as_mut().ok_or_else(Error::panicked)?, job);
+            if engine.as_ref().is_some_and(|engine| engine.lost()) {
+                held.into_iter()
+                    .chain([applied])
+                    .for_each(|it: Applied| it.job.answer(Err(Error::NoWorkers)));
+                return Err(Error::NoWorkers);
+            }
             if held.is_empty() && applied.alerts().is_empty() {
                 self.announce(applied);
             } else {

@@ -86,11 +86,16 @@ impl Graph {
     fn write(&self, folder: &Folder, copy: Image) -> io::Result<()> {
         let started = self.shared.host.uptime();
         let mut writer = CheckpointWriter::new(folder, &copy.head)?;
+        let mut whole = false;
         for part in copy.engine.into_parts() {
             if self.queue.lock().phase == Phase::Deleting {
                 return Ok(());
             }
             writer.push(&part)?;
+            whole = part.is_last();
+        }
+        if !whole {
+            return Err(io::Error::other("a worker was lost"));
         }
         let bytes = writer.finish()?;
         let sizes = &mut self.queue.lock().sizes;

@@ -21,6 +21,8 @@ pub(crate) struct Config {
     pub(crate) queue_wait: Duration,
     /// The least amount of log between two checkpoints.
     pub(crate) checkpoint_bytes: u64,
+    /// The workers that hold the edges, if any. It needs a `data_dir`.
+    pub(crate) cluster: Option<crate::cluster::Config>,
 }
 
 impl Default for Config {
@@ -34,6 +36,7 @@ impl Default for Config {
             queue_bytes: 32 << 20,
             queue_wait: Duration::from_secs(5),
             checkpoint_bytes: 64 << 20,
+            cluster: None,
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::model::Invalid;
 
-/// After every error but [`Error::Uncertain`] and [`Error::Quarantined`], nothing has changed.
+/// After every error but `Uncertain`, `Interrupted` and `Quarantined`, nothing has changed.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub(crate) enum Error {
     /// 400.
@@ -47,6 +47,17 @@ pub(crate) enum Error {
     /// 503.
     #[error("the graph is being read from disk; try again once /readyz answers 200")]
     Recovering,
+    /// 503.
+    #[error(
+        "a worker is missing, and the server's log says which; try again once /readyz answers 200"
+    )]
+    NoWorkers,
+    /// 503. What `NoWorkers` becomes for a job that was already admitted.
+    #[error(
+        "a worker was lost, so the change may or may not be stored; \
+         send it again, with the same Idempotency-Key if it had one"
+    )]
+    Interrupted,
     /// 503.
     #[error("the graph is out of service: {0}")]
     Quarantined(String),

@@ -9,6 +9,7 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::{Semaphore, oneshot};
 
+use super::cluster::Placement;
 use super::queue::Queue;
 use super::shared::Shared;
 use super::{Error, Metrics};
@@ -39,6 +40,7 @@ pub(crate) struct Graph {
     pub(super) folder: Option<Folder>,
     /// None before creation or recovery, and after deletion or a failure.
     pub(super) engine: RwLock<Option<Box<Engine>>>,
+    pub(super) placement: Arc<Placement>,
     pub(super) log: Mutex<Option<Log>>,
     pub(super) queue: Mutex<Queue>,
     /// A permit for each byte that may be queued.
@@ -52,8 +54,14 @@ pub(crate) struct Graph {
 
 impl Graph {
     /// A graph that is yet to be created or recovered.
-    pub(super) fn new(shared: &Arc<Shared>, name: &str, incarnation: u64) -> Arc<Graph> {
+    pub(super) fn new(
+        shared: &Arc<Shared>,
+        name: &str,
+        incarnation: u64,
+        metrics: Metrics,
+    ) -> Arc<Graph> {
         let folder = shared.data.as_ref().map(|data| data.folder(name, incarnation));
+        let placement = Arc::new(Placement::new(shared.workers.as_ref()));
         Arc::new(Graph {
             name: name.into(),
             incarnation,
@@ -61,12 +69,13 @@ impl Graph {
             log: Mutex::new(folder.clone().map(Log::new)),
             folder,
             engine: RwLock::new(None),
-            queue: Mutex::default(),
+            queue: Mutex::new(Queue { placement: placement.clone(), ..Queue::default() }),
+            placement,
             room: Arc::new(Semaphore::new(shared.config.queue_capacity() as usize)),
             readers: Arc::new(Semaphore::new(MAX_READERS)),
             new_feed: Feed::new(incarnation, 0, shared.config.history_bytes),
             recovered_feed: OnceLock::new(),
-            metrics: Metrics::default(),
+            metrics,
         })
     }
 
@@ -123,7 +132,7 @@ impl Graph {
                 catch_unwind(AssertUnwindSafe(|| query(engine))).map_err(|_| Error::Internal)
             });
             drop(engine);
-            let _ = reply.send(result);
+            let _ = reply.send(graph.placement.check().and(result));
         }));
         answer.await.map_err(|_| Error::ShuttingDown)?
     }
@@ -172,7 +181,9 @@ impl Graph {
     /// Takes the graph out of service until a restart. Its files stay as they are.
     /// The caller must not hold the engine.
     pub(super) fn quarantine(&self, fault: Error) {
-        tracing::error!(graph = self.name, "{fault}");
+        if fault != Error::NoWorkers {
+            tracing::error!(graph = self.name, "{fault}");
+        }
         let mut queue = self.queue.lock();
         let Queue { to_apply, to_log, .. } = &mut *queue;
         for job in to_apply.drain(..).chain(to_log.drain(..)) {

@@ -69,6 +69,10 @@ impl Job {
     }
 
     pub(super) fn answer(self, answer: Result<Done, Error>) {
+        let answer = answer.map_err(|error| match error {
+            Error::NoWorkers => Error::Interrupted,
+            other => other,
+        });
         if let (Err(error), Some(chain)) = (&answer, &self.ticket.chain) {
             chain.get_or_init(|| error.clone());
         }

@@ -4,6 +4,8 @@ use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 
 /// One graph's figures since the server started. The server counts `refused` and `shed`.
+/// A clone counts into the same figures.
+#[derive(Clone)]
 pub(crate) struct Metrics {
     pub(crate) events: Counter,
     pub(crate) late: Counter,

@@ -14,6 +14,7 @@ mod applying;
 mod batch;
 mod checkpoint;
 mod closing;
+mod cluster;
 mod config;
 mod error;
 mod graph;

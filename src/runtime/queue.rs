@@ -3,7 +3,9 @@
 //! Invariant: `to_apply`, the group being logged and `to_log` hold jobs in the order of admission.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
+use super::cluster::Placement;
 use super::graph::GraphTask;
 use super::job::Job;
 use super::keys::Keys;
@@ -28,6 +30,11 @@ pub(super) struct Queue {
     pub(super) phase: Phase,
     /// Set when the graph is quarantined.
     pub(super) fault: Option<Error>,
+    pub(super) placement: Arc<Placement>,
+    /// Whether the graph was found in the data folder, rather than created.
+    pub(super) from_disk: bool,
+    /// Set once the loss of its workers has been acted on.
+    pub(super) wound_down: bool,
 
     /// After the last job admitted.
     pub(super) admitted: Ledger,
@@ -69,6 +76,7 @@ impl Queue {
     pub(super) fn check_readable(&self, name: &str) -> Result<(), Error> {
         match (self.phase, &self.fault) {
             (Phase::Deleting | Phase::Deleted, _) => Err(Error::NoGraph(name.into())),
+            _ if self.placement.lost() => Err(Error::NoWorkers),
             (_, Some(fault)) => Err(fault.clone()),
             (Phase::Recovering, _) => Err(Error::Recovering),
             (Phase::Serving | Phase::Stopping, None) => Ok(()),

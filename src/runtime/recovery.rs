@@ -5,14 +5,15 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::cluster::Placement;
 use super::keys::Keys;
 use super::ledger::Ledger;
 use super::queue::{Phase, Sizes};
 use super::ticks::{self, Quiet};
 use super::{Error, Graph, Overview};
-use crate::engine::{Engine, Restore};
+use crate::engine::Engine;
 use crate::feed::Feed;
-use crate::model::{Alert, Detail, Invalid};
+use crate::model::{Alert, Command, Detail, Invalid};
 use crate::store::{
     CheckpointReader, FIRST_SEGMENT, Folder, Record, Replay, Source, StoreError, from_json,
 };
@@ -37,13 +38,15 @@ struct Rebuilt {
 }
 
 impl Rebuilt {
-    fn replay(&mut self, record: Record<'_>) -> Result<(), Invalid> {
+    fn replay(&mut self, record: Record<'_>, placement: &Placement) -> Result<(), Invalid> {
         let gap = |last: u64, next: u64| {
             Invalid::new(format!("commit {next} follows commit {last}, so records are missing"))
         };
         match (record, &mut self.engine) {
             (Record::Create { settings }, None) => {
-                self.engine = Some(Engine::new(from_json(&settings)?));
+                let settings = from_json(&settings)?;
+                placement.check_stored(&settings)?;
+                self.engine = Some(placement.engine(settings));
             }
             (Record::Create { .. }, Some(_)) | (_, None) => {
                 return Err(Invalid::new("the record that creates the graph is out of place"));
@@ -55,7 +58,11 @@ impl Rebuilt {
                     return Err(gap(engine.seq(), seq));
                 }
                 engine.set_detail(Detail::default());
-                let alerts = engine.apply(&command.decode()?, now).alerts;
+                let command = command.decode()?;
+                if let Command::Reconfigure(wanted) = &command {
+                    placement.check_stored(wanted)?;
+                }
+                let alerts = engine.apply(&command, now).alerts;
                 self.unproven.extend(alerts.into_iter().map(|alert| (alert.id, alert)));
                 if let Some(key) = key {
                     self.keys.push(key, seq);
@@ -104,7 +111,7 @@ impl Progress<'_> {
             );
         }
         let stopping = self.graph.queue.lock().phase == Phase::Stopping;
-        if stopping { Err(Error::ShuttingDown) } else { Ok(()) }
+        if stopping { Err(Error::ShuttingDown) } else { self.graph.placement.check() }
     }
 }
 
@@ -117,16 +124,18 @@ impl Graph {
                 tracing::info!(graph = self.name(), seq, edges = stats.edges, ?took, "recovered");
             }
             Err(Error::ShuttingDown) => self.queue.lock().fault = Some(Error::ShuttingDown),
-            Err(fault) => self.quarantine(fault),
+            Err(fault) => self.quarantine(self.placement.explain(fault)),
         }
     }
 
     fn rebuild(&self, folder: &Folder, progress: &mut Progress<'_>) -> Result<Overview, Error> {
+        self.placement.check()?;
         let (mut rebuilt, segment) = read_checkpoint(folder, progress)?;
         let mut replay = Replay::open(folder, segment)?;
-        while replay.step(|record| rebuilt.replay(record))? {
+        while replay.step(|record| rebuilt.replay(record, &self.placement))? {
             progress.report("log", replay.progress())?;
         }
+        self.placement.check()?;
         rebuilt.sizes.log = replay.progress().0;
         *self.log.lock() = Some(replay.finish()?);
         // Nobody has seen these alerts, and from here on they must read the same.
@@ -169,8 +178,9 @@ fn read_checkpoint(folder: &Folder, progress: &mut Progress<'_>) -> Result<(Rebu
     let Some((head, mut reader)) = CheckpointReader::open(folder)? else {
         return Ok((Rebuilt::default(), FIRST_SEGMENT));
     };
-    let mut restore = Restore::default();
+    let mut restore = progress.graph.placement.restore();
     while let Some(part) = reader.part()? {
+        progress.graph.placement.check_part(&part).map_err(|error| reader.damaged(error))?;
         restore.push(part).map_err(|error| reader.damaged(error))?;
         progress.report("checkpoint", reader.progress())?;
     }

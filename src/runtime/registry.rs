@@ -10,10 +10,11 @@ use dashmap::DashMap;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
+use super::cluster::Workers;
 use super::host::{Host, RealHost};
 use super::queue::Phase;
 use super::shared::Shared;
-use super::{Batch, Config, Error, Graph, Pending, Put, Wait, Writer};
+use super::{Batch, Config, Error, Graph, Metrics, Pending, Put, Wait, Writer};
 use crate::model::{Event, Settings, check_name};
 use crate::store::{DataDir, Disk, Folder, RealDisk, StoreError};
 
@@ -24,14 +25,14 @@ const RECOVERERS: usize = 8;
 
 /// Cheap to clone.
 #[derive(Clone)]
-pub(crate) struct Runtime(Arc<Registry>);
+pub(crate) struct Runtime(pub(super) Arc<Registry>);
 
-struct Registry {
-    shared: Arc<Shared>,
-    graphs: DashMap<String, Arc<Graph>>,
+pub(super) struct Registry {
+    pub(super) shared: Arc<Shared>,
+    pub(super) graphs: DashMap<String, Arc<Graph>>,
     /// Held while an entry is added, so that neither the limit nor a stop misses one.
-    stopping: Mutex<bool>,
-    recovering: watch::Sender<usize>,
+    pub(super) stopping: Mutex<bool>,
+    pub(super) recovering: watch::Sender<usize>,
 }
 
 impl Runtime {
@@ -55,21 +56,26 @@ impl Runtime {
     ) -> Result<Runtime, StoreError> {
         let data = config.data_dir.as_ref().map(|root| DataDir::open(disk, root)).transpose()?;
         let folders = data.as_ref().map_or(Ok(Vec::new()), DataDir::folders)?;
+        let workers = config.cluster.as_ref().map(Workers::start);
         let runtime = Runtime(Arc::new(Registry {
-            shared: Arc::new(Shared::new(config, host, data)),
+            shared: Arc::new(Shared::new(config, host, data, workers)),
             graphs: DashMap::new(),
             stopping: Mutex::new(false),
-            recovering: watch::Sender::new(folders.len()),
+            recovering: watch::Sender::new(0),
         }));
         runtime.recover(folders);
         Ok(runtime)
     }
 
-    fn recover(&self, folders: Vec<Folder>) {
+    pub(super) fn recover(&self, folders: Vec<Folder>) {
+        self.0.recovering.send_modify(|left| *left += folders.len());
         let waiting = folders.into_iter().map(|folder| {
-            let graph = Graph::new(&self.0.shared, &folder.name, folder.incarnation);
+            // A graph that is rebuilt for new workers goes on counting.
+            let metrics =
+                self.entry(&folder.name).map(|old| old.metrics().clone()).unwrap_or_default();
+            let graph = Graph::new(&self.0.shared, &folder.name, folder.incarnation, metrics);
             let mut queue = graph.queue.lock();
-            (queue.phase, queue.workers) = (Phase::Recovering, 1);
+            (queue.phase, queue.workers, queue.from_disk) = (Phase::Recovering, 1, true);
             self.0.graphs.insert(folder.name.clone(), graph.clone());
             (graph.clone(), folder)
         });
@@ -91,6 +97,7 @@ impl Runtime {
 
     /// Makes the ticks that are due, and measures memory and disk. False once the server stops.
     pub(super) fn pulse(&self) -> bool {
+        self.tend_cluster();
         let graphs = self.entries();
         let sizes = graphs.iter().map(|graph| graph.queue.lock().sizes);
         self.0.shared.measure(sizes.map(|sizes| sizes.checkpoint + sizes.log).max().unwrap_or(0));
@@ -100,20 +107,22 @@ impl Runtime {
 
     /// Whether recovery is over, and shutdown has not begun.
     pub(crate) fn is_ready(&self) -> bool {
-        *self.0.recovering.borrow() == 0 && !*self.0.stopping.lock()
+        let recovered = self.is_settled() && *self.0.recovering.borrow() == 0;
+        recovered && !*self.0.stopping.lock()
     }
 
     /// Waits until recovery is over.
     pub(crate) async fn ready(&self) {
         // It fails only without a sender, and this is one.
-        let _ = self.0.recovering.subscribe().wait_for(|&left| left == 0).await;
+        let _ =
+            self.0.recovering.subscribe().wait_for(|&left| left == 0 && self.is_settled()).await;
     }
 
     fn entry(&self, name: &str) -> Option<Arc<Graph>> {
         self.0.graphs.get(name).map(|entry| entry.clone())
     }
 
-    fn entries(&self) -> Vec<Arc<Graph>> {
+    pub(super) fn entries(&self) -> Vec<Arc<Graph>> {
         let mut graphs: Vec<_> = self.0.graphs.iter().map(|entry| entry.clone()).collect();
         graphs.sort_unstable_by(|a, b| a.name().cmp(b.name()));
         graphs
@@ -133,6 +142,7 @@ impl Runtime {
     }
 
     pub(crate) async fn put(&self, name: &str, settings: Settings) -> Result<Put, Error> {
+        self.check_settings(&settings)?;
         let graph = match self.settled_entry(name).await {
             Some(graph) => graph,
             None => self.add_entry(name)?,
@@ -213,11 +223,14 @@ impl Runtime {
         if let Some(graph) = self.entry(name) {
             return Ok(graph);
         }
+        if self.lacks_workers() {
+            return Err(Error::NoWorkers);
+        }
         if graphs.len() >= shared.config.max_graphs {
             return Err(Error::TooManyGraphs(shared.config.max_graphs));
         }
         shared.check_growth(0)?;
-        let graph = Graph::new(shared, name, fastrand::u64(..));
+        let graph = Graph::new(shared, name, fastrand::u64(..), Metrics::default());
         graphs.insert(name.into(), graph.clone());
         Ok(graph)
     }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
+use super::cluster::Workers;
 use super::host::Host;
 use super::{Batch, Config, Error};
 use crate::store::DataDir;
@@ -15,14 +16,20 @@ pub(super) struct Shared {
     pub(super) config: Config,
     pub(super) host: Arc<dyn Host>,
     pub(super) data: Option<DataDir>,
+    pub(super) workers: Option<Workers>,
     out_of_memory: AtomicBool,
     spare_disk: AtomicU64,
 }
 
 impl Shared {
-    pub(super) fn new(config: Config, host: Arc<dyn Host>, data: Option<DataDir>) -> Shared {
+    pub(super) fn new(
+        config: Config,
+        host: Arc<dyn Host>,
+        data: Option<DataDir>,
+        workers: Option<Workers>,
+    ) -> Shared {
         let (out_of_memory, spare_disk) = (AtomicBool::new(false), AtomicU64::new(u64::MAX));
-        Shared { config, host, data, out_of_memory, spare_disk }
+        Shared { config, host, data, workers, out_of_memory, spare_disk }
     }
 
     /// Takes new readings. `reserve` is the disk that the largest checkpoint may need.

@@ -74,7 +74,7 @@ impl GraphEntry {
         let overview = graph.overview();
         let state = match overview {
             Ok(_) => GraphState::Ready,
-            Err(runtime::Error::Recovering) => GraphState::Recovering,
+            Err(runtime::Error::Recovering | runtime::Error::NoWorkers) => GraphState::Recovering,
             Err(runtime::Error::Quarantined(_)) => GraphState::Quarantined,
             Err(_) => return None,
         };
@@ -142,6 +142,7 @@ pub(super) async fn put_graph(
         b"" => Settings::default(),
         json => Settings::from_json(json).map_err(|e| Problem::bad_request("bad_settings", e))?,
     };
+    app.runtime.check_settings(&settings).map_err(|e| Problem::bad_request("bad_settings", e))?;
     let put = app.runtime.put(&name, settings).await?;
     let events = app.runtime.get(&name).map_or(0, |graph| graph.metrics().events.get());
     Ok((put_status(put.outcome), Json(GraphInfo::new(name, put.overview, events))))

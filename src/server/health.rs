@@ -25,6 +25,8 @@ pub(super) async fn readyz(State(app): State<App>) -> Result<&'static str, Probl
         Err(Problem::shutting_down())
     } else if app.runtime.is_ready() {
         Ok("ready\n")
+    } else if app.runtime.lacks_workers() {
+        Err(runtime::Error::NoWorkers.into())
     } else {
         Err(runtime::Error::Recovering.into())
     }

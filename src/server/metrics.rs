@@ -9,6 +9,7 @@ use axum::response::IntoResponse;
 use prometheus_client::collector::Collector;
 use prometheus_client::encoding::{DescriptorEncoder, EncodeMetric, text};
 use prometheus_client::metrics::TypedMetric;
+use prometheus_client::metrics::counter::ConstCounter;
 use prometheus_client::metrics::gauge::ConstGauge;
 use prometheus_client::registry::Registry;
 use tokio::task::spawn_blocking;
@@ -39,6 +40,7 @@ fn registry(app: &App) -> Registry {
     registry.register("http_requests", "Replies, by route and status", traffic.requests.clone());
     registry.register("problems", "Errors sent to clients, by code", traffic.problems.clone());
     let graphs = app.runtime.list();
+    let cluster = app.runtime.cluster_state();
     for (name, help, value) in [
         ("ready", "1 once recovery is done", Some(app.runtime.is_ready().into())),
         ("graphs", "Graphs, in service or not", Some(graphs.len() as u64)),
@@ -46,10 +48,16 @@ fn registry(app: &App) -> Registry {
         ("memory_live_bytes", "What --max-memory counts", Some(runtime::live_bytes())),
         ("memory_limit_bytes", "The value of --max-memory", app.config.runtime.max_memory),
         ("memory_resident_bytes", "The process's resident memory", resident_bytes()),
+        ("cluster_workers", "Workers named in --workers", cluster.map(|it| it.workers as u64)),
+        ("cluster_up", "1 while every worker answers", cluster.map(|it| it.up.into())),
     ] {
         if let Some(value) = value {
             registry.register(name, help, ConstGauge::new(value));
         }
+    }
+    if let Some(cluster) = cluster {
+        let help = "Times that the server has connected to all of its workers";
+        registry.register("cluster_sessions", help, ConstCounter::new(cluster.sessions));
     }
     let rows = graphs.into_iter().map(|graph| (graph.overview().ok(), graph)).collect();
     registry.register_collector(Box::new(PerGraph(rows)));

@@ -3,6 +3,7 @@
 mod access;
 mod changes;
 mod cli;
+mod cluster;
 mod followers;
 mod ingest;
 mod limits;

@@ -40,6 +40,11 @@ pub fn eventually<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
     }
 }
 
+pub fn signal(pid: u32, name: &str) {
+    let sent = Command::new("sh").args(["-c", &format!("kill -{name} {pid}")]).status();
+    assert!(sent.unwrap().success());
+}
+
 /// A running `anabranch serve` with a folder of its own. Dropping it kills the process.
 pub struct Server {
     /// `127.0.0.1:PORT`. It stays the same across restarts.
@@ -88,9 +93,7 @@ impl Server {
 
     /// Sends SIGTERM and waits for the end.
     pub fn stop(&mut self) -> ExitStatus {
-        let pid = self.process.id();
-        let sent = Command::new("sh").args(["-c", &format!("kill -TERM {pid}")]).status();
-        assert!(sent.unwrap().success());
+        signal(self.process.id(), "TERM");
         eventually("the server to stop", || self.process.try_wait().unwrap())
     }
 
@@ -99,6 +102,11 @@ impl Server {
         self.kill();
         self.process = spawn(self.folder.path(), &self.address, &self.flags);
         self.wait_until_ready();
+    }
+
+    pub fn restart_with(&mut self, flags: &[&str]) {
+        self.flags = flags.iter().map(|&flag| flag.into()).collect();
+        self.restart();
     }
 
     pub fn url(&self, path: &str) -> String {

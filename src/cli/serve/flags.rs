@@ -8,6 +8,7 @@ use clap::builder::BoolishValueParser;
 use tracing::Level;
 
 use super::values::{duration, host, origin, size};
+use crate::cli::worker::ClusterFlags;
 use crate::server::{self, TlsFiles};
 use crate::{input, runtime};
 
@@ -46,10 +47,12 @@ pub(in crate::cli) struct Args {
     pub(super) access: Access,
     #[command(flatten)]
     limits: Limits,
+    #[command(flatten)]
+    cluster: ClusterFlags,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-pub(super) enum LogFormat {
+pub(in crate::cli) enum LogFormat {
     Plain,
     Json,
 }
@@ -173,6 +176,7 @@ impl Args {
                 queue_bytes: limits.max_queue,
                 queue_wait: limits.queue_timeout,
                 checkpoint_bytes: limits.checkpoint_after as u64,
+                cluster: self.cluster.into_config(self.in_memory)?,
             },
             input: input::Limits {
                 record_bytes: limits.max_record,

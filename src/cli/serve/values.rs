@@ -28,7 +28,7 @@ pub(super) fn size(text: &str) -> Result<usize, &'static str> {
     }
 }
 
-pub(super) fn duration(text: &str) -> anyhow::Result<Duration> {
+pub(in crate::cli) fn duration(text: &str) -> anyhow::Result<Duration> {
     let millis = text.parse::<Span>()?.millis();
     ensure!(millis > 0, "use 1ms or more");
     Ok(Duration::from_millis(millis.unsigned_abs()))

@@ -140,7 +140,7 @@ fn check_vertex(engine: &Engine, view: &View, id: &VertexId) {
 
     let path = engine.path(id, label).unwrap();
     assert_eq!((&path[0], path.last().unwrap()), (id, label));
-    assert!(path.len() == view.distances[id] + 1 || engine.edges.shards().is_some());
+    assert_eq!(path.len(), view.distances[id] + 1);
     assert!(path.windows(2).all(|pair| view.joins(&pair[0], &pair[1])));
 
     let members =

@@ -2,6 +2,7 @@
 
 mod admission;
 mod clocks;
+mod cluster;
 mod failures;
 mod machine;
 mod simulation;

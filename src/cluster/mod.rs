@@ -1,0 +1,35 @@
+//! The engine's edges, sharded over worker processes on timely dataflow.
+//!
+//! ```text
+//! front (serve)                  each worker
+//! shards.rs    calls, by shard   supervisor.rs   holds the port; restarts and outlives
+//! session.rs   epochs, pings       member.rs     the process of one session, which runs
+//! front.rs     reconnects            dataflow.rs timely: exchange and progress, around
+//!                                      host.rs   this worker's shard of each graph
+//! ```
+//!
+//! A *session* is one front with one dataflow. Nothing in it is repaired: at the first failure every
+//! process lets go of it, and the front starts another and fills it from its own disk.
+//! Timely gives up on a process whose peer dies, so it never runs in the front, which hands its
+//! epochs to the first worker.
+
+mod dataflow;
+#[cfg(test)]
+pub(crate) mod fake;
+mod front;
+mod handshake;
+mod host;
+mod member;
+mod protocol;
+mod session;
+mod shards;
+mod supervisor;
+#[cfg(test)]
+mod tests;
+mod wire;
+
+pub(crate) use front::{Cluster, Config};
+pub(crate) use handshake::Secret;
+pub(crate) use member::run_member;
+pub(crate) use session::Session;
+pub(crate) use supervisor::supervise;

@@ -1,0 +1,95 @@
+//! The front's side, against workers that fail on cue. `tests/e2e/cluster` runs real ones.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
+
+use super::fake::FakeWorkers;
+use super::protocol::PIECE;
+use super::{Config, Secret, Session};
+use crate::engine::{Engine, Part};
+use crate::model::{Command, Detail, Event, Settings, Time};
+
+const EDGES: u64 = 20 * PIECE as u64;
+
+/// A ring, whose edges have times in no order.
+fn ring(edges: u64) -> Command {
+    let edge = |n| Event::add_edge(n, (n + 1) % edges).at(Time((n * 7919 % edges) as i64));
+    Command::Events((0..edges).map(edge).collect())
+}
+
+fn settings() -> Settings {
+    Settings::from_json(r#"{"window":{"size":"1h"},"max_delay":"1m","clock":"event"}"#).unwrap()
+}
+
+fn sharded_ring(config: &Config, edges: u64) -> Engine {
+    let session = Arc::new(Session::open(config).unwrap());
+    let mut engine = Engine::sharded(settings(), session.create(&settings()));
+    engine.apply(&ring(edges), Time(0));
+    engine
+}
+
+#[test]
+fn a_copy_is_fetched_only_as_fast_as_it_is_read() {
+    let (workers, config) = FakeWorkers::start();
+    let engine = sharded_ring(&config, EDGES);
+    let snapshot = engine.snapshot(Detail::ALL);
+    let mut edges = snapshot.edges();
+    assert_eq!(edges.by_ref().take(PIECE).count(), PIECE);
+    assert_eq!(workers.fetches.load(SeqCst), 1);
+    assert_eq!(edges.count(), EDGES as usize - PIECE);
+
+    workers.fetches.store(0, SeqCst);
+    engine.checkpoint().into_parts().find(|part| matches!(part, Part::Edges(_)));
+    assert_eq!(workers.fetches.load(SeqCst), 1);
+}
+
+#[test]
+fn the_shards_export_the_events_that_one_machine_does() {
+    for edges in [5, EDGES] {
+        let mut whole = Engine::new(settings());
+        whole.apply(&ring(edges), Time(0));
+        let sharded = sharded_ring(&FakeWorkers::start().1, edges);
+        let [expected, found] =
+            [whole, sharded].map(|engine| Vec::from_iter(engine.snapshot(Detail::ALL).events()));
+        assert_eq!(found.len() as u64, edges);
+        assert_eq!(format!("{found:?}"), format!("{expected:?}"));
+    }
+}
+
+#[test]
+fn a_copy_that_loses_its_shards_says_so() {
+    let (workers, config) = FakeWorkers::start();
+    let snapshot = sharded_ring(&config, EDGES).snapshot(Detail::ALL);
+    workers.fatal_fetch.store(3, SeqCst);
+    assert!(!snapshot.lost());
+    assert_eq!(snapshot.edges().count(), 2 * PIECE);
+    assert!(snapshot.lost());
+}
+
+#[test]
+fn an_epoch_has_a_deadline() {
+    let (workers, config) = FakeWorkers::start();
+    let mut engine = sharded_ring(&Config { timeout: Duration::from_secs(1), ..config }, 5);
+    workers.hung.store(true, SeqCst);
+    engine.apply(&ring(6), Time(0));
+    assert!(engine.lost());
+}
+
+#[test]
+fn a_path_too_long_to_search_for_is_still_a_path() {
+    let engine = sharded_ring(&FakeWorkers::start().1, 1000);
+    for (to, vertices) in [(200_u64, 201), (800, 201), (500, 501)] {
+        assert_eq!(engine.path(&0_u64.into(), &to.into()).unwrap().len(), vertices);
+    }
+}
+
+#[test]
+fn another_secret_opens_no_session() {
+    let config = Config { secret: Secret::new("a guess"), ..FakeWorkers::start().1 };
+    let refusal = format!("{:#}", Session::open(&config).err().unwrap());
+    assert!(
+        refusal.contains(&config.workers[0]) && refusal.contains("another secret"),
+        "{refusal}"
+    );
+}

@@ -1,0 +1,62 @@
+//! Shortest paths on a cluster, where the front's own edges connect but may take the long way.
+
+use foldhash::{HashMap, HashSet};
+
+use super::{Question, Shards};
+use crate::graph::Graph;
+use crate::model::Slot;
+
+/// Each round is a trip to the shards, during which the graph takes no batch.
+const MAX_ROUNDS: usize = 256;
+/// The most edges that one search fetches.
+const MAX_EDGES: u64 = 1 << 20;
+
+/// The search from one end.
+struct Side {
+    /// Each vertex reached, with the one before it.
+    trail: HashMap<Slot, Option<Slot>>,
+    frontier: HashSet<Slot>,
+    /// The sum of the frontier's degrees.
+    cost: u64,
+}
+
+impl Side {
+    fn reach(&mut self, graph: &Graph, vertex: Slot, before: Option<Slot>) {
+        self.trail.insert(vertex, before);
+        self.frontier.insert(vertex);
+        self.cost += u64::from(graph.degree(vertex));
+    }
+
+    fn way_back(&self, vertex: Slot) -> impl Iterator<Item = Slot> {
+        std::iter::successors(Some(vertex), |vertex| self.trail[vertex])
+    }
+}
+
+/// Searches from both of two different ends, a level at a time. None if that would cost too much.
+pub(super) fn shortest(shards: &dyn Shards, graph: &Graph, ends: [Slot; 2]) -> Option<Vec<Slot>> {
+    let [mut from, mut to] = ends.map(|end| {
+        let mut side = Side { trail: HashMap::default(), frontier: HashSet::default(), cost: 0 };
+        side.reach(graph, end, None);
+        side
+    });
+    let mut budget = MAX_EDGES;
+    for _ in 0..MAX_ROUNDS {
+        let (near, far) = if from.cost <= to.cost { (&mut from, &to) } else { (&mut to, &from) };
+        budget = budget.checked_sub(std::mem::take(&mut near.cost))?;
+        let level = std::mem::take(&mut near.frontier);
+        for edge in shards.ask(Question::EdgesOf(level.iter().copied().collect())) {
+            let inner = if level.contains(&edge.src) { edge.src } else { edge.dst };
+            let outer = edge.other(inner);
+            if !near.trail.contains_key(&outer) {
+                near.reach(graph, outer, Some(inner));
+            }
+            if far.trail.contains_key(&outer) {
+                let mut path: Vec<Slot> = from.way_back(outer).collect();
+                path.reverse();
+                path.extend(to.way_back(outer).skip(1));
+                return Some(path);
+            }
+        }
+    }
+    None
+}
