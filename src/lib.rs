@@ -8,6 +8,7 @@ mod feed;
 mod generate;
 mod graph;
 mod input;
+mod kafka;
 mod memory;
 mod model;
 mod rules;

@@ -54,7 +54,7 @@ impl Graph {
         self.admit(batch, Ticket { room, chain })
     }
 
-    async fn wait_for_room(
+    pub(super) async fn wait_for_room(
         &self,
         weight: usize,
         wait: Wait,
@@ -96,9 +96,7 @@ impl Graph {
             }
             None => return Err(self.missing()),
         }
-        let Batch { events, encoded, key, progress, .. } = batch;
-        let work = Work::Commit { command: Command::Events(events), encoded, key, progress };
-        Ok(self.enqueue(&mut queue, work, ticket))
+        Ok(self.enqueue(&mut queue, batch.into_work(None), ticket))
     }
 
     pub(super) async fn put_settings(self: &Arc<Self>, wanted: Settings) -> Result<Put, Error> {
@@ -106,11 +104,10 @@ impl Graph {
             let Some(settings) = &queue.admitted.settings else {
                 return Ok((Outcome::Created, Work::Create(wanted)));
             };
+            let same = spelled_out(settings.updated(&wanted)) == spelled_out((**settings).clone());
             match settings.conflict(&wanted) {
                 Some(key) => Err(Error::Conflict(key)),
-                None if settings.updated(&wanted) == **settings => {
-                    Ok((Outcome::Same, Work::Barrier))
-                }
+                None if same => Ok((Outcome::Same, Work::Barrier)),
                 None => Ok((Outcome::Updated, Work::command(Command::Reconfigure(wanted)))),
             }
         })
@@ -168,15 +165,9 @@ impl Graph {
         work: Work,
         ticket: Ticket,
     ) -> Pending {
-        match &work {
-            Work::Create(settings) => queue.admitted.settings = Some(Arc::new(settings.clone())),
-            Work::Commit { command, key, .. } => {
-                queue.admitted.enter(command);
-                if let Some(key) = key {
-                    queue.keys.push(*key, queue.admitted.seq);
-                }
-            }
-            Work::Barrier => {}
+        queue.admitted.enter(&work);
+        if let Work::Commit { key: Some(key), .. } = &work {
+            queue.keys.push(*key, queue.admitted.seq);
         }
         let (reply, answer) = oneshot::channel();
         let (now, admitted) = (self.shared.host.now(), self.shared.host.uptime());
@@ -195,4 +186,9 @@ impl Graph {
         }
         Pending { answer, duplicate_of: None }
     }
+}
+
+/// Naming the default series is the same as leaving it out.
+fn spelled_out(settings: Settings) -> Settings {
+    Settings { summaries: Some(settings.series()), ..settings }
 }

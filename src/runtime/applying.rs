@@ -108,13 +108,7 @@ impl Graph {
             _ => None,
         };
         assert_eq!(engine.seq(), job.after.seq, "the engine and the log number commits alike");
-        let overview = Overview {
-            settings: job.after.settings.clone().unwrap_or_default(),
-            seq: engine.seq(),
-            watermark: engine.watermark(),
-            stats: commit.as_ref().map_or_else(|| engine.stats(), |commit| commit.stats),
-        };
-        Applied { job, overview, commit }
+        Applied { overview: job.after.overview(engine), job, commit }
     }
 
     /// Evidence depends on the shape of the forest, which replay need not reproduce.

@@ -1,7 +1,8 @@
 //! A batch made ready for admission. All the work that grows with its size happens here, on the
 //! sender's thread, so that admission and logging do none for each event.
 
-use crate::model::{Clock, Event, Invalid, Settings};
+use super::job::Work;
+use crate::model::{Clock, Command, Event, Invalid, Settings};
 use crate::store::{Key, encode_events};
 
 pub(crate) struct Batch {
@@ -9,8 +10,6 @@ pub(crate) struct Batch {
     /// Empty on a server that keeps no log.
     pub(super) encoded: Vec<u8>,
     pub(super) key: Option<Key>,
-    /// The source that it was read from, and that source's progress after it.
-    pub(super) progress: Option<(String, String)>,
     grows: bool,
     has_watermark: bool,
 }
@@ -23,12 +22,18 @@ impl Batch {
             has_watermark |= matches!(event, Event::Watermark { .. });
         }
         let encoded = if logged { encode_events(&events) } else { Vec::new() };
-        Batch { events, encoded, key: None, progress: None, grows, has_watermark }
+        Batch { events, encoded, key: None, grows, has_watermark }
     }
 
     /// Adds an `Idempotency-Key`, and hashes the body that came with it.
     pub(crate) fn keyed(self, key: &[u8], body: &[u8]) -> Batch {
         Batch { key: Some(Key::new(key, body)), ..self }
+    }
+
+    /// `progress` names the source that it was read from, and says how far that has got with it.
+    pub(super) fn into_work(self, progress: Option<(String, String)>) -> Work {
+        let Batch { events, encoded, key, .. } = self;
+        Work::Commit { command: Command::Events(events), encoded, key, progress }
     }
 
     pub(super) fn grows(&self) -> bool {

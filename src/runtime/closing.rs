@@ -69,7 +69,7 @@ impl Graph {
         self.when_idle(&mut queue, |graph| graph.stop_now())
     }
 
-    fn stop_now(&self) {
+    pub(super) fn stop_now(&self) {
         self.feed().close(Closed::Stopping);
         let engine = self.engine.read();
         let (Some(folder), Some(engine)) = (&self.folder, &*engine) else { return };

@@ -14,6 +14,9 @@ pub(crate) enum Error {
     /// 404.
     #[error("this graph has no rule called {0:?}; GET its /rules to list them")]
     NoRule(String),
+    /// 404.
+    #[error("this graph has no source called {0:?}; GET its /sources to list them")]
+    NoSource(String),
     /// 409.
     #[error(
         "the graph exists with another {0:?}, which cannot change; repeat its value, \

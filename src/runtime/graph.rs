@@ -3,6 +3,7 @@
 //! Locks are taken in the order engine, log, queue. The engine's lock is fair, and the writer
 //! keeps it for about as long as it had to wait, so neither queries nor ingestion starve.
 
+use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, OnceLock};
 
@@ -16,7 +17,7 @@ use super::{Error, Metrics};
 use crate::engine::Engine;
 use crate::feed::{Closed, Feed};
 use crate::model::{Settings, Stats, Time};
-use crate::store::{Folder, Log};
+use crate::store::{Folder, Log, Source};
 
 /// More queries than this wait without a thread, which leaves threads for the writers.
 const MAX_READERS: usize = 8;
@@ -30,6 +31,7 @@ pub(crate) struct Overview {
     pub(crate) seq: u64,
     pub(crate) watermark: Option<Time>,
     pub(crate) stats: Stats,
+    pub(crate) sources: Arc<BTreeMap<String, Source>>,
 }
 
 pub(crate) struct Graph {

@@ -24,6 +24,8 @@ pub(super) struct RealHost {
 
 impl RealHost {
     pub(super) fn current() -> RealHost {
+        // By default each thread keeps up to 4 MiB of allocations out of `live_bytes`.
+        mimalloc::option_set(mimalloc::sys::mi_option_stats_merge_threshold, 256 << 10);
         RealHost { tokio: tokio::runtime::Handle::current(), started: Instant::now() }
     }
 }
@@ -51,7 +53,8 @@ pub(crate) fn now() -> Time {
     Time(jiff::Timestamp::now().as_millisecond())
 }
 
-/// The bytes that the process has allocated and not freed. Zero unless mimalloc is its allocator.
+/// The bytes that the process has allocated and not freed, to within a few MiB. It counts only if
+/// mimalloc is the global allocator.
 pub(crate) fn live_bytes() -> u64 {
     #[derive(Deserialize)]
     struct Stats {

@@ -10,7 +10,7 @@ use tokio::sync::{OwnedSemaphorePermit, oneshot};
 use super::ledger::Ledger;
 use super::{Error, Overview};
 use crate::model::{Command, Settings, Stats, Time};
-use crate::store::{Key, Record, StoredCommand, to_json};
+use crate::store::{Key, Record, Source, StoredCommand, to_json};
 
 /// The first failure among batches that must commit without a gap.
 pub(super) type Chain = Arc<OnceLock<Error>>;
@@ -22,6 +22,11 @@ pub(super) enum Work {
         encoded: Vec<u8>,
         key: Option<Key>,
         progress: Option<(String, String)>,
+    },
+    /// Defines, moves on or deletes a source, without a commit.
+    Source {
+        name: String,
+        source: Option<Source>,
     },
     /// Changes nothing. An answer that rests on jobs in flight waits behind them as one of these.
     Barrier,
@@ -64,6 +69,7 @@ impl Job {
                 progress: progress.as_ref().map(|(name, state)| (&**name, &**state)),
                 command: StoredCommand::new(command, encoded),
             }),
+            Work::Source { name, source } => Some(Record::Source { name, source: source.clone() }),
             Work::Barrier => None,
         }
     }

@@ -5,6 +5,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::Overview;
+use super::job::Work;
 use crate::engine::Engine;
 use crate::model::{Clock, Command, Rule, Settings};
 use crate::store::Source;
@@ -29,8 +31,40 @@ impl Ledger {
         }
     }
 
+    /// The engine must have caught up with this ledger.
+    pub(super) fn overview(&self, engine: &Engine) -> Overview {
+        Overview {
+            settings: self.settings.clone().unwrap_or_default(),
+            seq: self.seq,
+            watermark: engine.watermark(),
+            stats: engine.stats(),
+            sources: self.sources.clone(),
+        }
+    }
+
+    pub(super) fn enter(&mut self, work: &Work) {
+        match work {
+            Work::Create(settings) => self.settings = Some(Arc::new(settings.clone())),
+            Work::Commit { command, progress, .. } => {
+                self.follow(command);
+                if let Some((name, progress)) = progress
+                    && let Some(source) = Arc::make_mut(&mut self.sources).get_mut(name)
+                {
+                    source.progress.clone_from(progress);
+                }
+            }
+            Work::Source { name, source: Some(source) } => {
+                Arc::make_mut(&mut self.sources).insert(name.clone(), source.clone());
+            }
+            Work::Source { name, source: None } => {
+                Arc::make_mut(&mut self.sources).remove(name);
+            }
+            Work::Barrier => {}
+        }
+    }
+
     /// Follows what the engine will do with the command.
-    pub(super) fn enter(&mut self, command: &Command) {
+    fn follow(&mut self, command: &Command) {
         self.seq += 1;
         let Some(settings) = &mut self.settings else { return };
         match command {

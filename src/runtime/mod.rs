@@ -28,6 +28,7 @@ mod queue;
 mod recovery;
 mod registry;
 mod shared;
+mod sources;
 #[cfg(test)]
 mod tests;
 mod ticks;

@@ -144,12 +144,7 @@ impl Graph {
         let mut engine = rebuilt.engine.ok_or_else(Error::panicked)?;
         self.recovered_feed.get_or_init(|| self.load_feed(folder, engine.seq()));
         let ledger = Ledger::of(&engine, rebuilt.sources);
-        let overview = Overview {
-            settings: ledger.settings.clone().unwrap_or_default(),
-            seq: engine.seq(),
-            watermark: engine.watermark(),
-            stats: engine.stats(),
-        };
+        let overview = ledger.overview(&engine);
         let due = ticks::next_due(&mut engine);
         *self.engine.write() = Some(Box::new(engine));
 

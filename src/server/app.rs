@@ -31,6 +31,7 @@ pub(super) struct Shared {
     pub(super) listings: Listings,
     pub(super) exports: Arc<Semaphore>,
     pub(super) traffic: Traffic,
+    pub(super) sources: crate::kafka::Board,
     subscribers: Arc<Semaphore>,
 }
 
@@ -43,6 +44,7 @@ impl App {
             listings: Listings::default(),
             exports: Arc::new(Semaphore::new(MAX_EXPORTS)),
             traffic: Traffic::default(),
+            sources: Default::default(),
             subscribers: Arc::new(Semaphore::new(
                 config.max_subscribers.min(Semaphore::MAX_PERMITS),
             )),

@@ -17,6 +17,7 @@ pub(crate) struct Config {
     /// Host names besides those of loopback, in lower case; `*` stands for any.
     pub(crate) allowed_hosts: Vec<String>,
     pub(crate) tls: Option<TlsFiles>,
+    pub(crate) kafka: Option<crate::kafka::Brokers>,
     pub(crate) runtime: runtime::Config,
     pub(crate) input: Limits,
     /// The most bytes in one batch, before and after unpacking.
@@ -51,6 +52,7 @@ impl Default for Config {
             allowed_origins: Vec::new(),
             allowed_hosts: Vec::new(),
             tls: None,
+            kafka: None,
             runtime: runtime::Config::default(),
             input: Limits::default(),
             max_batch: 64 << 20,

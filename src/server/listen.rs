@@ -35,6 +35,7 @@ pub(crate) async fn serve(
 
     let runtime = Runtime::open(config.runtime.clone())?;
     let app = App::new(config, runtime);
+    super::sources::start_reading(&app);
     let service = routes::router(app.clone()).into_make_service();
     let plain = Acceptor { stall_timeout, closing: app.sockets.clone() };
     let mut serving = match tls {

@@ -19,6 +19,7 @@ mod problem;
 mod query;
 mod routes;
 mod rules;
+mod sources;
 mod traffic;
 
 pub(crate) use access::host_name;

@@ -18,6 +18,7 @@ use super::problem::Problem;
     tags(
         (name = "Graphs", description = "Named graphs and their settings."),
         (name = "Events", description = "The ways in: a batch, a stream, a WebSocket."),
+        (name = "Sources", description = "Kafka topics that the server reads."),
         (name = "Changes", description = "What each commit changed, pushed as it happens."),
         (name = "Components", description = "Connected components and bipartiteness."),
         (name = "Vertices", description = "Vertices, degrees and paths."),

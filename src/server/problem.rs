@@ -121,6 +121,7 @@ impl From<runtime::Error> for Problem {
             Invalid(_) => (StatusCode::BAD_REQUEST, "bad_request"),
             NoGraph(_) => (StatusCode::NOT_FOUND, "graph_not_found"),
             NoRule(_) => (StatusCode::NOT_FOUND, "rule_not_found"),
+            NoSource(_) => (StatusCode::NOT_FOUND, "source_not_found"),
             Conflict(_) => (StatusCode::CONFLICT, "settings_conflict"),
             TooManyGraphs(_) => (StatusCode::PAYLOAD_TOO_LARGE, "too_many_graphs"),
             KeyReused => (StatusCode::UNPROCESSABLE_ENTITY, "key_reused"),

@@ -10,7 +10,7 @@ use tracing::Level;
 use super::values::{duration, host, origin, size};
 use crate::cli::worker::ClusterFlags;
 use crate::server::{self, TlsFiles};
-use crate::{input, runtime};
+use crate::{input, kafka, runtime};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -37,6 +37,9 @@ pub(in crate::cli) struct Args {
     /// Refuse events for a graph that PUT has not created
     #[arg(long, env = "ANABRANCH_NO_AUTO_CREATE", value_parser = BoolishValueParser::new())]
     no_auto_create: bool,
+    /// A file of librdkafka properties that names the brokers of all Kafka sources
+    #[arg(long, env = "ANABRANCH_KAFKA_CONFIG", value_name = "FILE")]
+    kafka_config: Option<PathBuf>,
     /// How to write the log, which goes to standard error
     #[arg(long, env = "ANABRANCH_LOG_FORMAT", value_name = "FORMAT", default_value = "plain")]
     pub(super) log_format: LogFormat,
@@ -167,6 +170,7 @@ impl Args {
             allowed_origins: access.allow_origin,
             allowed_hosts: access.allow_host,
             tls: access.tls_cert.zip(access.tls_key).map(|(cert, key)| TlsFiles { cert, key }),
+            kafka: self.kafka_config.as_deref().map(kafka::Brokers::from_file).transpose()?,
             runtime: runtime::Config {
                 data_dir: (!self.in_memory).then_some(data_dir),
                 history_bytes: limits.history,

@@ -4,8 +4,10 @@ mod admission;
 mod clocks;
 mod cluster;
 mod failures;
+mod golden;
 mod machine;
 mod simulation;
+mod sources;
 mod threads;
 
 use crate::engine::Engine;

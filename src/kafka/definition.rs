@@ -1,0 +1,130 @@
+//! What a source reads, as a client defines it and as it is stored.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use super::progress::Progress;
+use crate::input::Params;
+use crate::model::{Invalid, read_object};
+use crate::store::{Source, from_json, to_json};
+
+/// A Kafka topic, and how to read its records.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[schema(as = SourceDefinition)]
+pub(crate) struct Definition {
+    /// The topic's name.
+    pub(super) topic: String,
+    #[serde(default)]
+    #[schema(inline)]
+    pub(super) start: Start,
+    /// Every other key is an input parameter, such as `src`, `time_format` or `on_error`.
+    #[serde(flatten)]
+    params: BTreeMap<String, Value>,
+}
+
+/// Where a new source begins.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Start {
+    #[default]
+    Earliest,
+    Latest,
+}
+
+impl Definition {
+    pub(crate) fn from_json(json: &[u8]) -> Result<Definition, Invalid> {
+        let definition: Definition = read_object(json)?;
+        let topic = definition.topic.as_str();
+        let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
+        if !(1..=249).contains(&topic.len()) || !topic.bytes().all(allowed) {
+            return Err(Invalid::new(
+                "topic: this cannot name a topic; use 1 to 249 letters, digits, '.', '_' or '-'",
+            ));
+        }
+        definition.params()?;
+        Ok(definition)
+    }
+
+    pub(super) fn params(&self) -> Result<Params, Invalid> {
+        let spelled = self.params.iter().map(|(name, value)| match spell(value) {
+            Some(text) => Ok((name.as_str(), text)),
+            None => Err(Invalid::new(format!("{name:?} has no usable value; give it as text"))),
+        });
+        let pairs = spelled.collect::<Result<Vec<_>, _>>()?;
+        Params::from_pairs(pairs.iter().map(|(name, value)| (*name, value.as_str())))
+    }
+
+    /// Whether bad records and lost offsets are passed over.
+    #[cfg(feature = "kafka")]
+    pub(super) fn skips(&self) -> bool {
+        let choice = self.params.get("on_error").and_then(spell);
+        choice.is_some_and(|choice| choice.eq_ignore_ascii_case("skip"))
+    }
+
+    /// The source that takes the place of `old`. With the same topic it goes on from the same
+    /// offsets, even if it had stopped.
+    pub(crate) fn replacing(&self, old: Option<&Source>) -> Source {
+        let same_topic = |old: &&Source| {
+            from_json::<Definition>(&old.definition).is_ok_and(|old| old.topic == self.topic)
+        };
+        let kept = old.filter(same_topic).and_then(|old| from_json(&old.progress).ok());
+        let progress = Progress { stopped: None, ..kept.unwrap_or_default() };
+        Source { definition: to_json(self), progress: to_json(&progress) }
+    }
+}
+
+/// A JSON value as a query string would spell it.
+fn spell(value: &Value) -> Option<String> {
+    match value {
+        Value::String(text) => Some(text.clone()),
+        Value::Bool(_) | Value::Number(_) => Some(value.to_string()),
+        Value::Array(items) => Some(items.iter().map(spell).collect::<Option<Vec<_>>>()?.join(",")),
+        Value::Null | Value::Object(_) => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(json: &str) -> Result<Definition, Invalid> {
+        Definition::from_json(json.as_bytes())
+    }
+
+    #[test]
+    fn parameters_take_their_natural_json_types() {
+        let definition = read(r#"{"topic":"t","src":1,"dst":[2,"3"],"header":false}"#).unwrap();
+        let pairs = [("src", "1"), ("dst", "2,3"), ("header", "false")];
+        assert_eq!(definition.params(), Params::from_pairs(pairs));
+    }
+
+    #[test]
+    fn a_refusal_names_the_key() {
+        for (json, key) in [
+            ("{}", "topic"),
+            (r#"{"topic":"^all.*"}"#, "topic"),
+            (r#"{"topic":"t","start":"noon"}"#, "start"),
+            (r#"{"topic":"t","brokers":"elsewhere:9092"}"#, "brokers"),
+            (r#"{"topic":"t","src":null}"#, "src"),
+        ] {
+            let message = read(json).unwrap_err().to_string();
+            assert!(message.contains(key), "{message}");
+        }
+    }
+
+    #[test]
+    fn offsets_stay_with_their_topic() {
+        let progress =
+            Progress { offsets: vec![7], stopped: Some("bad".into()), ..Progress::default() };
+        let old = Source { definition: r#"{"topic":"t"}"#.into(), progress: to_json(&progress) };
+        let after = |json| from_json(&read(json).unwrap().replacing(Some(&old)).progress);
+        assert_eq!(
+            after(r#"{"topic":"t","on_error":"skip"}"#),
+            Ok(Progress { stopped: None, ..progress })
+        );
+        assert_eq!(after(r#"{"topic":"u"}"#), Ok(Progress::default()));
+    }
+}

@@ -1,0 +1,141 @@
+//! Takes the partitions' records in the order of their times.
+//!
+//! A record goes ahead only when every other partition has shown a later one, or has nothing more.
+//! So catching up on one partition does not make the others late, and an idle one holds up nothing.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::time::{Duration, Instant};
+
+/// How long a partition that has records to come, and gives none, may hold up the rest.
+const PATIENCE: Duration = Duration::from_secs(30);
+/// Idle partitions are asked again after this many records of the others.
+const RECHECK_EVERY: u32 = 256;
+
+pub(super) enum Fetched<T> {
+    Record(T),
+    /// The partition has been read to its end, for now.
+    End,
+    Nothing,
+}
+
+/// Orders records `T` by their times `K`.
+pub(super) struct Merge<K, T> {
+    /// Each partition's next record, if it is at hand.
+    heads: Vec<Option<T>>,
+    /// The partitions that have a head.
+    order: BinaryHeap<Reverse<(K, usize)>>,
+    /// Partitions with records to come, and since when each has given none.
+    awaited: Vec<(usize, Option<Instant>)>,
+    idle: Vec<usize>,
+    since_recheck: u32,
+}
+
+impl<K: Ord, T> Merge<K, T> {
+    pub(super) fn new(partitions: usize) -> Self {
+        Merge {
+            heads: (0..partitions).map(|_| None).collect(),
+            order: BinaryHeap::new(),
+            awaited: (0..partitions).map(|partition| (partition, None)).collect(),
+            idle: Vec::new(),
+            since_recheck: 0,
+        }
+    }
+
+    /// The earliest record and its partition. None if there is none, or it has to wait.
+    /// `fetch` is asked about a partition only when all its earlier records have been given out.
+    pub(super) fn next<E>(
+        &mut self,
+        now: Instant,
+        mut fetch: impl FnMut(usize) -> Result<Fetched<(K, T)>, E>,
+    ) -> Result<Option<(usize, T)>, E> {
+        let Merge { heads, order, awaited, idle, since_recheck } = self;
+        // An end that has waited in the queue may have records behind it by now.
+        let mut fetch = |partition| {
+            let mut found = Fetched::Nothing;
+            loop {
+                match fetch(partition)? {
+                    Fetched::End => found = Fetched::End,
+                    Fetched::Nothing => return Ok(found),
+                    record => return Ok(record),
+                }
+            }
+        };
+        let mut at = 0;
+        while let Some((partition, since)) = awaited.get_mut(at) {
+            match fetch(*partition)? {
+                Fetched::Record((time, record)) => {
+                    heads[*partition] = Some(record);
+                    order.push(Reverse((time, *partition)));
+                }
+                Fetched::Nothing if now - *since.get_or_insert(now) < PATIENCE => {
+                    at += 1;
+                    continue;
+                }
+                Fetched::End | Fetched::Nothing => idle.push(*partition),
+            }
+            awaited.swap_remove(at);
+        }
+        if !awaited.is_empty() {
+            *since_recheck = RECHECK_EVERY;
+            return Ok(None);
+        }
+        *since_recheck += 1;
+        if order.is_empty() || *since_recheck > RECHECK_EVERY {
+            *since_recheck = 0;
+            for partition in std::mem::take(idle) {
+                if let Fetched::Record((time, record)) = fetch(partition)? {
+                    heads[partition] = Some(record);
+                    order.push(Reverse((time, partition)));
+                } else {
+                    idle.push(partition);
+                }
+            }
+        }
+        let Some(Reverse((_, partition))) = order.pop() else { return Ok(None) };
+        awaited.push((partition, None));
+        Ok(heads[partition].take().map(|record| (partition, record)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::VecDeque;
+
+    use super::*;
+
+    const END: i64 = -1;
+
+    /// All the times that can go ahead, given what has arrived in each partition.
+    fn drain(merge: &mut Merge<i64, i64>, now: Instant, arrived: &mut [VecDeque<i64>]) -> Vec<i64> {
+        let mut fetch = |partition: usize| {
+            Ok::<_, ()>(match arrived[partition].pop_front() {
+                Some(END) => Fetched::End,
+                Some(time) => Fetched::Record((time, time)),
+                None => Fetched::Nothing,
+            })
+        };
+        std::iter::from_fn(|| Some(merge.next(now, &mut fetch).unwrap()?.1)).collect()
+    }
+
+    #[test]
+    fn a_partition_that_is_behind_is_awaited_and_an_idle_one_is_not() {
+        let (mut merge, now) = (Merge::new(3), Instant::now());
+        let mut arrived = [[1, 5, 9, END].into(), [2].into(), [END].into()];
+        assert_eq!(drain(&mut merge, now, &mut arrived), [1, 2]);
+        arrived[1].extend([END, 3, 7, END]);
+        arrived[2].extend([4, END]);
+        assert_eq!(drain(&mut merge, now, &mut arrived), [3, 4, 5, 7, 9]);
+    }
+
+    #[test]
+    fn a_silent_partition_is_passed_over_in_the_end() {
+        let (mut merge, now) = (Merge::new(2), Instant::now());
+        let mut arrived = [[5, END].into(), VecDeque::new()];
+        assert!(drain(&mut merge, now, &mut arrived).is_empty());
+        assert!(drain(&mut merge, now + PATIENCE / 2, &mut arrived).is_empty());
+        assert_eq!(drain(&mut merge, now + PATIENCE, &mut arrived), [5]);
+        arrived[1].push_back(1);
+        assert_eq!(drain(&mut merge, now + PATIENCE, &mut arrived), [1]);
+    }
+}

@@ -1,0 +1,133 @@
+//! Gives each stored source a thread, which reads it for as long as it exists and tries again,
+//! ever more slowly, after trouble.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use tokio::runtime::Handle;
+use tokio_util::sync::CancellationToken;
+
+use super::session::Session;
+use super::status::{Live, SourceId, source_id};
+use super::{Board, Brokers};
+use crate::input::Limits;
+use crate::runtime::{self, Graph, Runtime};
+use crate::store::Source;
+
+/// How often to look for sources that are new, changed or gone.
+const LOOK_EVERY: Duration = Duration::from_millis(100);
+const LONGEST_BACK_OFF: Duration = Duration::from_secs(10);
+
+impl Brokers {
+    /// Reads every graph's sources until `stopping`, and then waits for the readers to end.
+    /// `limits` are those of a record, and the most bytes in a Kafka record once unpacked.
+    pub(crate) async fn read_sources(
+        &self,
+        runtime: &Runtime,
+        board: &Board,
+        limits: (Limits, usize),
+        stopping: &CancellationToken,
+    ) {
+        let mut threads = HashMap::<SourceId, JoinHandle<()>>::new();
+        while !(stopping.is_cancelled() && threads.is_empty()) {
+            tokio::time::sleep(LOOK_EVERY).await;
+            for (id, _) in threads.extract_if(|_, thread| thread.is_finished()) {
+                board.0.remove(&id);
+            }
+            for graph in runtime.list().into_iter().filter(|_| !stopping.is_cancelled()) {
+                let Ok(overview) = graph.overview() else { continue };
+                for name in overview.sources.keys() {
+                    let id = source_id(&graph, name);
+                    if threads.contains_key(&id) {
+                        continue;
+                    }
+                    let reader = Reader {
+                        brokers: self.clone(),
+                        runtime: runtime.clone(),
+                        graph: graph.clone(),
+                        name: name.clone(),
+                        limits,
+                        tokio: Handle::current(),
+                        board: board.clone(),
+                        stopping: stopping.clone(),
+                    };
+                    match thread::Builder::new().name("source".into()).spawn(move || reader.run()) {
+                        Ok(thread) => drop(threads.insert(id, thread)),
+                        Err(error) => tracing::error!(%error, "cannot start a source's thread"),
+                    }
+                }
+            }
+        }
+    }
+}
+
+pub(super) struct Reader {
+    pub(super) brokers: Brokers,
+    pub(super) runtime: Runtime,
+    pub(super) graph: Arc<Graph>,
+    pub(super) name: String,
+    pub(super) limits: (Limits, usize),
+    pub(super) tokio: Handle,
+    board: Board,
+    stopping: CancellationToken,
+}
+
+impl Reader {
+    fn run(self) {
+        let (mut back_off, mut definition) = (LOOK_EVERY, String::new());
+        while let Some(source) = self.source().filter(|_| !self.is_over()) {
+            if source.definition != definition {
+                definition.clone_from(&source.definition);
+                self.post(|live| *live = Live::default());
+            }
+            let outcome = Session::new(&self, source).and_then(Session::run);
+            // A source that is replaced or deleted under its session is in no trouble.
+            let is_trouble = |error: &anyhow::Error| {
+                !matches!(error.downcast_ref(), Some(runtime::Error::NoSource(_)))
+            };
+            let Some(error) = outcome.err().filter(is_trouble) else {
+                thread::sleep(LOOK_EVERY);
+                continue;
+            };
+            let was_well = self.report(Some(error.to_string()));
+            back_off = if was_well { LOOK_EVERY } else { LONGEST_BACK_OFF.min(back_off * 2) };
+            let until = Instant::now() + back_off;
+            let unchanged = || self.source().is_some_and(|now| now.definition == definition);
+            while Instant::now() < until && !self.is_over() && unchanged() {
+                thread::sleep(LOOK_EVERY);
+            }
+        }
+    }
+
+    /// Posts the trouble, and logs a change. Returns whether there was none before.
+    pub(super) fn report(&self, trouble: Option<String>) -> bool {
+        let before = self.post(|live| std::mem::replace(&mut live.trouble, trouble.clone()));
+        let (graph, source) = self.names();
+        match &trouble {
+            _ if trouble == before => {}
+            Some(trouble) => tracing::warn!(graph, source, trouble, "the source will try again"),
+            None => tracing::info!(graph, source, "the source reads again"),
+        }
+        before.is_none()
+    }
+
+    /// As it is stored. None once the source or its graph is gone.
+    pub(super) fn source(&self) -> Option<Source> {
+        self.graph.overview().ok()?.sources.get(&self.name).cloned()
+    }
+
+    pub(super) fn is_over(&self) -> bool {
+        self.stopping.is_cancelled()
+    }
+
+    /// The graph's and the source's.
+    pub(super) fn names(&self) -> (&str, &str) {
+        (self.graph.name(), &self.name)
+    }
+
+    pub(super) fn post<R>(&self, change: impl FnOnce(&mut Live) -> R) -> R {
+        change(&mut self.board.0.entry(source_id(&self.graph, &self.name)).or_default())
+    }
+}

@@ -1,0 +1,132 @@
+//! What a source tells about itself: what is stored, and what its reader sees at the moment.
+
+use std::sync::Arc;
+
+use dashmap::DashMap;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::Definition;
+use super::progress::{Progress, Remark};
+use crate::model::Invalid;
+use crate::runtime::Graph;
+use crate::store::{Source, from_json};
+
+/// Why a server reads no sources.
+pub(crate) const NO_BROKERS: &str = if cfg!(feature = "kafka") {
+    "the server has no brokers; start it with --kafka-config"
+} else {
+    "this build cannot read Kafka; build with --features kafka, and serve with --kafka-config"
+};
+
+/// A graph's name and incarnation, and a source's name. A copied folder keeps its incarnation.
+pub(super) type SourceId = (String, u64, String);
+
+pub(super) fn source_id(graph: &Graph, name: &str) -> SourceId {
+    (graph.name().into(), graph.incarnation(), name.into())
+}
+
+/// Where readers post what they see. Cheap to clone.
+#[derive(Clone, Default)]
+pub(crate) struct Board(pub(super) Arc<DashMap<SourceId, Live>>);
+
+#[derive(Clone, Default)]
+pub(super) struct Live {
+    /// Why the reader is not getting on.
+    pub(super) trouble: Option<String>,
+    /// For each partition, the offset after its last committed record, as last heard.
+    pub(super) ends: Vec<i64>,
+}
+
+/// A source, and how far it has been read.
+#[derive(Serialize, ToSchema)]
+#[schema(as = Source)]
+pub(crate) struct Status {
+    pub(crate) name: String,
+    #[serde(flatten)]
+    definition: Definition,
+    #[schema(inline)]
+    state: State,
+    /// Why it is `retrying` or `stopped`.
+    detail: Option<String>,
+    /// Records read, bad ones that were skipped included.
+    pub(crate) records: u64,
+    /// Records, or lines within one, that could not be read.
+    pub(crate) bad_records: u64,
+    /// Offsets that Kafka deleted before they were read.
+    pub(crate) lost_offsets: u64,
+    /// The sum of the partitions' lags; null until the brokers have answered.
+    pub(crate) lag: Option<u64>,
+    partitions: Vec<Partition>,
+    /// The last 10 bad records.
+    errors: Vec<Remark>,
+    /// The last 10 reports of new partitions and lost offsets.
+    notices: Vec<Remark>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+enum State {
+    Connecting,
+    Reading,
+    Retrying,
+    Stopped,
+}
+
+#[derive(Serialize, ToSchema)]
+#[schema(as = SourcePartition)]
+struct Partition {
+    partition: usize,
+    /// The offset to read next. All before it are in the graph.
+    offset: i64,
+    /// How many offsets are yet to be read, as last heard.
+    lag: Option<u64>,
+}
+
+impl Status {
+    pub(crate) fn is_reading(&self) -> bool {
+        self.state == State::Reading
+    }
+}
+
+impl Board {
+    /// `has_brokers` says whether the server reads sources at all.
+    pub(crate) fn status(
+        &self,
+        graph: &Graph,
+        (name, source): (&String, &Source),
+        has_brokers: bool,
+    ) -> Result<Status, Invalid> {
+        let progress: Progress = from_json(&source.progress)?;
+        let live = self.0.get(&source_id(graph, name));
+        let Live { trouble, ends } = live.map(|live| live.clone()).unwrap_or_default();
+        let (state, detail) = match (progress.stopped, trouble) {
+            _ if !has_brokers => (State::Stopped, Some(NO_BROKERS.into())),
+            (Some(cause), _) => (State::Stopped, Some(cause)),
+            (None, Some(trouble)) => (State::Retrying, Some(trouble)),
+            (None, None) if ends.is_empty() || progress.offsets.is_empty() => {
+                (State::Connecting, None)
+            }
+            (None, None) => (State::Reading, None),
+        };
+        let partitions = progress.offsets.iter().enumerate().map(|(partition, &offset)| {
+            let lag = ends.get(partition).map(|end| (end - offset).try_into().unwrap_or(0));
+            Partition { partition, offset, lag }
+        });
+        let partitions: Vec<Partition> = partitions.collect();
+        let lag: Option<u64> = partitions.iter().map(|partition| partition.lag).sum();
+        Ok(Status {
+            name: name.clone(),
+            definition: from_json(&source.definition)?,
+            state,
+            detail,
+            records: progress.records,
+            bad_records: progress.bad_records,
+            lost_offsets: progress.lost_offsets,
+            lag: lag.filter(|_| !partitions.is_empty()),
+            partitions,
+            errors: progress.errors,
+            notices: progress.notices,
+        })
+    }
+}
