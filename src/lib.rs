@@ -21,6 +21,6 @@ mod window;
 pub use engine::Engine;
 pub use model::{
     Alert, AlertState, Attrs, Change, Command, Commit, Component, Detail, Event, Evidence, Invalid,
-    Member, Merge, Rule, Settings, Span, Split, Stats, Summary, Time, TopVertex, Verdict, Vertex,
+    Member, Merge, Rule, Settings, Split, Stats, Summary, Time, TopVertex, Verdict, Vertex,
     VertexId, Weights,
 };

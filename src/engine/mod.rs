@@ -18,8 +18,7 @@ mod tests;
 
 pub(crate) use checkpoint::{Checkpoint, Part, Restore};
 use edge_store::EdgeStore;
-pub(crate) use listing::{Listing, Page};
-pub(crate) use query::Excerpt;
+pub(crate) use listing::Listing;
 pub(crate) use shard::Shard;
 pub(crate) use shards::{Delta, FrozenEdges, Order, Question, Shards, check_shardable};
 pub(crate) use snapshot::Snapshot;

@@ -2,13 +2,11 @@
 
 use super::{Engine, FrozenEdges};
 use crate::graph::{Ids, Shape, VertexCopy};
-use crate::model::{Component, Detail, Edge, Event, Slot, Stats, Time, Vertex, VertexId, Window};
+use crate::model::{Component, Detail, Edge, Event, Slot, Time, Vertex, VertexId, Window};
 use crate::window::{EdgeCopy, Stamp};
 
 pub(crate) struct Snapshot {
     pub(crate) seq: u64,
-    pub(crate) watermark: Option<Time>,
-    pub(crate) stats: Stats,
     pub(crate) directed: bool,
     window: Option<Window>,
     ids: Ids,
@@ -24,8 +22,6 @@ impl Engine {
     pub(crate) fn snapshot(&self, detail: Detail) -> Snapshot {
         Snapshot {
             seq: self.seq,
-            watermark: self.watermark(),
-            stats: self.stats(),
             directed: self.settings.directed,
             window: self.settings.window,
             ids: self.graph.ids().clone(),

@@ -6,7 +6,7 @@ use fastrand::Rng;
 
 /// How a workload draws its edges.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Shape {
+pub(crate) enum Shape {
     /// Skewed degrees, by recursive quadrants with the odds 0.57, 0.19, 0.19 and 0.05.
     Rmat,
     /// Both ends at random, four edges a vertex: one giant component.
@@ -23,24 +23,24 @@ pub enum Shape {
 
 /// A shape at some size.
 #[derive(Clone, Copy, Debug)]
-pub struct Workload {
+pub(crate) struct Workload {
     shape: Shape,
     vertices: u64,
 }
 
 impl Workload {
     /// The shape at its usual size, about a million vertices.
-    pub fn new(shape: Shape) -> Workload {
+    pub(crate) fn new(shape: Shape) -> Workload {
         Workload::sized(shape, 1_000_000)
     }
 
     /// R-MAT rounds `vertices` up to a power of two, and the grid rounds it down to a square.
-    pub fn sized(shape: Shape, vertices: u32) -> Workload {
+    pub(crate) fn sized(shape: Shape, vertices: u32) -> Workload {
         Workload { shape, vertices: u64::from(vertices.max(4)) }
     }
 
     /// How many of the latest events are meant to be live.
-    pub fn window(self) -> u64 {
+    pub(crate) fn window(self) -> u64 {
         match self.shape {
             Shape::Rmat | Shape::Uniform | Shape::Growing => 4 * self.vertices,
             Shape::Critical => self.vertices * 6 / 10,
@@ -54,7 +54,7 @@ impl Workload {
     }
 
     /// The stream for a seed. It never ends.
-    pub fn edges(self, seed: u64) -> impl Iterator<Item = (u64, u64)> {
+    pub(crate) fn edges(self, seed: u64) -> impl Iterator<Item = (u64, u64)> {
         let Workload { shape, vertices } = self;
         let mut rng = Rng::with_seed(seed);
         let (scale, side) = (vertices.next_power_of_two().ilog2(), vertices.isqrt());

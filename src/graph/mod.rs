@@ -27,7 +27,6 @@ use hubs::HubSet;
 use interner::Interner;
 pub(crate) use interner::{IdKey, Ids};
 pub(crate) use read::VertexCopy;
-pub(crate) use region::Region;
 
 pub(crate) use crate::model::Slot;
 use crate::model::{Attrs, Edge, Step, VertexId};

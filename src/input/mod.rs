@@ -26,7 +26,7 @@ mod weight;
 pub(crate) use context::{Context, Limits};
 pub(crate) use error::InputError;
 pub(crate) use params::{PARAMETERS, Params};
-pub(crate) use report::{BadRecord, ReadAs, Report};
+pub(crate) use report::{ReadAs, Report};
 
 use crate::model::{Event, Time};
 use charset::Charset;

@@ -41,7 +41,6 @@ pub(super) enum Format {
 /// The input parameters, checked.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Params {
-    pairs: Vec<(&'static str, String)>,
     /// By role: the columns or keys named. An empty list is `none`; only `dst` has several.
     columns: [Option<Vec<String>>; Role::ALL.len()],
     pub(super) format: Option<Format>,
@@ -61,7 +60,7 @@ impl Params {
     pub(crate) fn from_pairs<'a>(
         pairs: impl IntoIterator<Item = (&'a str, &'a str)>,
     ) -> Result<Params, Invalid> {
-        let mut params = Params::default();
+        let (mut params, mut given) = (Params::default(), Vec::new());
         for (name, value) in pairs {
             let Some(&(name, _)) = PARAMETERS.iter().find(|(known, _)| *known == name) else {
                 let known = PARAMETERS.map(|(name, _)| name).join(", ");
@@ -70,21 +69,15 @@ impl Params {
                     shown(name)
                 )));
             };
-            if params.pairs.iter().any(|(earlier, _)| *earlier == name) {
+            if given.contains(&name) {
                 return Err(Invalid::new(format!("{name} is given twice; give it once")));
             }
             params.set(name, value).map_err(|wanted| {
                 Invalid::new(format!("{name} cannot be {}; give {wanted}", shown(value)))
             })?;
-            params.pairs.push((name, value.to_owned()));
+            given.push(name);
         }
-        params.pairs.sort();
         Ok(params)
-    }
-
-    /// The pairs that give these parameters again, by name.
-    pub(crate) fn to_pairs(&self) -> Vec<(String, String)> {
-        self.pairs.iter().map(|(name, value)| ((*name).to_owned(), value.clone())).collect()
     }
 
     /// The columns or keys named for a role; none if it is left to the guess.

@@ -85,7 +85,7 @@ impl<'de> Deserialize<'de> for Time {
 /// A duration, spelled like `250ms`, `90s`, `1h30m` or `7d`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, utoipa::ToSchema)]
 #[schema(value_type = String, example = "1h30m")]
-pub struct Span(pub(crate) i64);
+pub(crate) struct Span(pub(crate) i64);
 
 const UNITS: [(&str, i64); 5] =
     [("d", 86_400_000), ("h", 3_600_000), ("m", 60_000), ("s", 1000), ("ms", 1)];
@@ -96,7 +96,7 @@ impl Span {
 
     /// The length in milliseconds.
     #[inline]
-    pub fn millis(self) -> i64 {
+    pub(crate) fn millis(self) -> i64 {
         self.0
     }
 }

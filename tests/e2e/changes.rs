@@ -168,7 +168,7 @@ fn a_large_snapshot_is_continued_though_the_history_has_moved_on() {
     let server = server_with(&["--history", "256KiB"], "{}");
     send(&server, &bulky_rows(0, 6000));
     let (mut socket, mut edges) = (subscribe(&server, "topics=edges"), BTreeSet::new());
-    let last = (1..=4).map(|round| send(&server, &bulky_rows(round, 40))).last().unwrap();
+    let last = (1..=4).fold(Value::Null, |_, round| send(&server, &bulky_rows(round, 40)));
     assert_eq!(mirror_edges(&mut socket, &mut edges, &last), 1);
     assert_eq!(edges.len(), 6160);
 }
@@ -177,7 +177,7 @@ fn a_large_snapshot_is_continued_though_the_history_has_moved_on() {
 fn a_subscriber_that_falls_behind_starts_afresh() {
     let server = server_with(&["--history", "64KiB"], r#"{"window":{"count":500}}"#);
     let (mut socket, mut edges) = (subscribe(&server, "topics=edges"), BTreeSet::new());
-    let last = (0..12).map(|round| send(&server, &bulky_rows(round, 500))).last().unwrap();
+    let last = (0..12).fold(Value::Null, |_, round| send(&server, &bulky_rows(round, 500)));
     assert!(mirror_edges(&mut socket, &mut edges, &last) > 1);
     assert!(edges.len() == 500 && edges.iter().all(|edge| edge.contains("a11-")));
 }

@@ -9,7 +9,8 @@ use crate::support::{Server, anabranch};
 
 fn copy(from: &Path, to: &Path) {
     if from.is_file() {
-        return drop(fs::copy(from, to).unwrap());
+        fs::copy(from, to).unwrap();
+        return;
     }
     fs::create_dir_all(to).unwrap();
     for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {

@@ -44,7 +44,7 @@ fn scattered(one: &View, other: &View) -> Vec<(VertexId, Vec<VertexId>)> {
         .collect()
 }
 
-pub fn check_commit(commit: &Commit, before: &View, after: &View) {
+pub(super) fn check_commit(commit: &Commit, before: &View, after: &View) {
     assert_eq!(commit.stats, after.stats);
     assert_difference(&commit.components, &before.components, &after.components);
     assert_difference(&commit.degrees, &before.degrees, &after.degrees);
@@ -94,7 +94,7 @@ fn every_page<T>(listing: &Listing<T>) -> Vec<T> {
     items
 }
 
-pub fn check_queries(engine: &Engine, view: &View) {
+pub(super) fn check_queries(engine: &Engine, view: &View) {
     check_verdict(&engine.verdict(), view.stats.bipartite, view);
     let mut components: Vec<_> = view.components.values().cloned().collect();
     components.sort_by_key(|component| Reverse(component.size));

@@ -6,9 +6,9 @@ use petgraph::graphmap::UnGraphMap;
 
 use crate::model::{Component, Event, Settings, Stats, VertexId, Window};
 
-pub type Pair = (VertexId, VertexId);
+pub(super) type Pair = (VertexId, VertexId);
 
-pub struct Oracle {
+pub(super) struct Oracle {
     pub settings: Settings,
     /// Each edge with its expiry or its number in arrival order.
     edges: BTreeMap<Pair, i64>,
@@ -20,7 +20,7 @@ pub struct Oracle {
 }
 
 #[derive(Default)]
-pub struct View {
+pub(super) struct View {
     pub edges: BTreeSet<Pair>,
     /// The edges that touch no hub.
     pub connecting: BTreeSet<Pair>,
@@ -34,7 +34,7 @@ pub struct View {
 }
 
 impl Oracle {
-    pub fn new(settings: Settings) -> Oracle {
+    pub(super) fn new(settings: Settings) -> Oracle {
         let never = i64::MIN / 2;
         let (edges, declared) = Default::default();
         Oracle { settings, edges, declared, newest: never, watermark: never, arrivals: 0, late: 0 }
@@ -48,7 +48,7 @@ impl Oracle {
         }
     }
 
-    pub fn apply(&mut self, event: &Event) {
+    pub(super) fn apply(&mut self, event: &Event) {
         if let Some(time) = event.time() {
             self.newest = self.newest.max(time.0);
             let delay = if matches!(event, Event::Watermark { .. }) {
@@ -96,7 +96,7 @@ impl Oracle {
         }
     }
 
-    pub fn next_expiry(&self) -> Option<i64> {
+    pub(super) fn next_expiry(&self) -> Option<i64> {
         self.edges
             .values()
             .copied()
@@ -104,7 +104,7 @@ impl Oracle {
             .filter(|_| matches!(self.settings.window, Some(Window::Time { .. })))
     }
 
-    pub fn view(&self) -> View {
+    pub(super) fn view(&self) -> View {
         let mut view = View { edges: self.edges.keys().cloned().collect(), ..View::default() };
         view.degrees = self.declared.iter().map(|id| (id.clone(), 0)).collect();
         for end in self.edges.keys().flat_map(|(src, dst)| [src, dst]) {
@@ -171,7 +171,7 @@ impl Oracle {
 }
 
 impl View {
-    pub fn joins(&self, a: &VertexId, b: &VertexId) -> bool {
+    pub(super) fn joins(&self, a: &VertexId, b: &VertexId) -> bool {
         self.connecting.contains(&(a.clone(), b.clone()))
             || self.connecting.contains(&(b.clone(), a.clone()))
     }

@@ -6,10 +6,10 @@ use crate::engine::{Delta, FrozenEdges, Order, Question, Shard, Shards};
 use crate::model::{Edge, Settings, Time};
 use crate::window::Stamp;
 
-pub struct LocalShards(Mutex<Vec<Shard>>);
+pub(super) struct LocalShards(Mutex<Vec<Shard>>);
 
 impl LocalShards {
-    pub fn new(settings: &Settings, count: usize) -> LocalShards {
+    pub(super) fn new(settings: &Settings, count: usize) -> LocalShards {
         LocalShards(Mutex::new((0..count).map(|_| Shard::new(settings)).collect()))
     }
 }

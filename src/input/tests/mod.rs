@@ -100,11 +100,7 @@ fn utf16(text: &str) -> Vec<u8> {
 }
 
 #[test]
-fn parameters_are_checked_and_give_their_pairs_back() {
-    let given = params("src=a&dst=b,c&time=none&on_error=skip&charset=cp1252&separator=;");
-    let pairs = given.to_pairs();
-    assert_eq!(pairs.len(), 6);
-    assert_eq!(Params::from_pairs(pairs.iter().map(|(n, v)| (&**n, &**v))), Ok(given));
+fn a_bad_parameter_is_told_what_it_could_be() {
     for (pairs, says) in [
         (&[("sorce", "a")][..], "they are src, dst"),
         (&[("src", "a"), ("src", "b")], "twice"),

@@ -47,7 +47,9 @@ fn a_full_disk_refuses_a_batch_and_forgets_all_about_it() {
 #[test]
 fn a_nearly_full_disk_is_kept_for_removals_and_a_checkpoint() {
     let server = Server::with("{}");
-    (0..50).for_each(|_| drop(server.post(edge(1, 2)).unwrap()));
+    for _ in 0..50 {
+        server.post(edge(1, 2)).unwrap();
+    }
     let before = log_bytes(&server);
     server.machine.disk.set(Plan { free_bytes: Some(100_000), ..Plan::default() });
     server.wait(0);

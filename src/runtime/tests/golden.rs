@@ -115,7 +115,7 @@ fn history(server: &Server) -> Value {
     let (graph, topics) = (server.runtime.get("stopped").unwrap(), TOPICS.parse().unwrap());
     let mut reader = Reader::new(graph.feed(), topics);
     reader.seek(0);
-    let entries = reader.read(u64::MAX).ok().expect("the history reaches the first commit");
+    let entries = reader.read(u64::MAX).expect("the history reaches the first commit");
     let encode = |commit| Difference::of(commit).encode(topics, "0-0".parse().unwrap());
     let parts = entries.iter().flat_map(|entry| encode(&entry.commit));
     parts.map(|part| serde_json::from_slice::<Value>(&part.json).unwrap()).collect()

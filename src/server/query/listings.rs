@@ -4,7 +4,7 @@
 
 use std::any::Any;
 use std::collections::VecDeque;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use axum::Json;
@@ -36,7 +36,8 @@ pub(super) enum Key {
 pub(in crate::server) struct Listings(Mutex<VecDeque<Entry>>);
 
 struct Entry {
-    incarnation: u64,
+    /// A name may pass to a new graph, and a copied folder keeps its incarnation.
+    graph: Weak<Graph>,
     key: Key,
     seq: u64,
     listing: Arc<dyn Any + Send + Sync>,
@@ -45,14 +46,14 @@ struct Entry {
 
 impl Listings {
     /// Takes a list out, whatever its `seq`.
-    fn take(&self, incarnation: u64, key: &Key) -> Option<Entry> {
+    fn take(&self, graph: &Weak<Graph>, key: &Key) -> Option<Entry> {
         let mut entries = self.0.lock();
-        let place = entries.iter().position(|e| (e.incarnation, &e.key) == (incarnation, key))?;
+        let place = entries.iter().position(|e| e.graph.ptr_eq(graph) && e.key == *key)?;
         entries.remove(place)
     }
 
     fn keep(&self, entry: Entry) {
-        let _replaced = self.take(entry.incarnation, &entry.key);
+        let _replaced = self.take(&entry.graph, &entry.key);
         let mut entries = self.0.lock();
         entries.push_back(entry);
         let _evicted = if entries.len() > KEPT { entries.pop_front() } else { None };
@@ -82,8 +83,8 @@ pub(super) async fn page<T: Send + Sync + 'static>(
     Paging { limit, cursor }: Paging,
     copy: impl FnOnce(&Engine) -> Result<Listing<T>, Problem> + Send + 'static,
 ) -> Result<Json<List<T>>, Problem> {
-    let (incarnation, standing) = (graph.incarnation(), graph.overview()?.seq);
-    let kept = app.listings.take(incarnation, &key).filter(|entry| entry.seq == standing);
+    let (owner, standing) = (Arc::downgrade(&graph), graph.overview()?.seq);
+    let kept = app.listings.take(&owner, &key).filter(|entry| entry.seq == standing);
     let (seq, listing) = match kept.and_then(|entry| entry.listing.downcast().ok()) {
         Some(listing) => (standing, listing),
         None => graph.read(|engine| copy(engine).map(|l| (engine.seq(), Arc::new(l)))).await??,
@@ -91,7 +92,7 @@ pub(super) async fn page<T: Send + Sync + 'static>(
     spawn_blocking(move || {
         let page = listing.page(cursor.as_deref(), limit.0).map_err(bad_cursor)?;
         if page.next.is_some() {
-            app.listings.keep(Entry { incarnation, key, seq, listing, used: Instant::now() });
+            app.listings.keep(Entry { graph: owner, key, seq, listing, used: Instant::now() });
         }
         Ok(Json(List { seq, items: page.items, next: page.next }))
     })
