@@ -6,14 +6,11 @@ use foldhash::{HashMap, HashMapExt};
 
 use super::Engine;
 use crate::graph::{Changes, ComponentId, Graph, Overlap};
-use crate::memory::{prefetch, recycle};
+use crate::memory::{AHEAD, map_ahead, prefetch, recycle};
 use crate::model::{
     Alert, Change, Commit, Component, Edge, MAX_EVIDENCE_EDGES, MAX_WITNESS, Member, Merge, Split,
     VertexId,
 };
-
-/// How far ahead of its use an id is fetched.
-const AHEAD: usize = 16;
 
 impl Engine {
     pub(super) fn conclude(&mut self, commit: &mut Commit, was_bipartite: bool) {
@@ -67,15 +64,6 @@ impl Engine {
             self.rules.restore_evidence(alert.id, alert.evidence.clone());
         }
     }
-}
-
-#[inline]
-fn map_ahead<T, U>(items: &[T], fetch: impl Fn(&T), map: impl Fn(&T) -> U) -> Vec<U> {
-    let mapped = items.iter().enumerate().map(|(index, item)| {
-        items.get(index + AHEAD).into_iter().for_each(&fetch);
-        map(item)
-    });
-    mapped.collect()
 }
 
 /// Clients know components by label, and a label can pass from one component id to another.
@@ -151,17 +139,22 @@ fn list_members(graph: &Graph, changes: &Changes, commit: &mut Commit) {
             commit.renames.push((old.clone(), new.clone()));
         }
     }
+    let mut coming = changes.moves.iter().skip(AHEAD);
     for run in changes.moves.chunk_by(|a, b| (a.before, a.after) == (b.before, b.after)) {
         let Change { before, after, .. } = run[0];
         if after.is_some() && before.and_then(|from| heirs.get(&from)) == after.as_ref() {
+            coming.nth(run.len() - 1);
             continue;
         }
         let (before, label) =
             (before.map(|from| graph.old_label(from)), after.map(|to| graph.id(graph.label(to))));
-        commit.members.extend(run.iter().map(|step| Member {
-            id: graph.id(step.key).clone(),
-            before: before.cloned(),
-            label: label.cloned(),
+        commit.members.extend(run.iter().map(|step| {
+            coming.next().into_iter().for_each(|later| prefetch(graph.id(later.key)));
+            Member {
+                id: graph.id(step.key).clone(),
+                before: before.cloned(),
+                label: label.cloned(),
+            }
         }));
     }
 }

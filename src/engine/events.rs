@@ -8,10 +8,12 @@ use crate::graph::IdKey;
 use crate::model::{Clock, Commit, Edge, Event, Slot, Span, Time, VertexId};
 use crate::summary::Seen;
 
-/// Events whose memory is fetched together, so that their cache misses overlap.
-const BLOCK: usize = 32;
+/// How many events apart the stages of the pipeline run.
+const STAGE: usize = 8;
+/// Room for what the events in the pipeline carry from one stage to the next.
+const RING: usize = 4 * STAGE;
 /// A long batch is cut into steps of this many events, which bounds the edges that linger.
-const STEP_EVENTS: usize = if cfg!(test) { 2 * BLOCK } else { 256 * BLOCK };
+const STEP_EVENTS: usize = if cfg!(test) { 64 } else { 8192 };
 
 /// The ids that an event names. One about a single vertex names it twice.
 #[inline]
@@ -24,42 +26,41 @@ fn ends(event: &Event) -> Option<[&VertexId; 2]> {
 }
 
 impl Engine {
+    /// A pipeline: while one event applies, the memory that later ones need is on its way.
     pub(super) fn apply_events(&mut self, events: &[Event], now: Time, commit: &mut Commit) {
-        for (index, step) in events.chunks(STEP_EVENTS).enumerate() {
-            if index > 0 {
-                self.end_step(self.watermark.level());
+        let mut keys = [[IdKey::default(); 2]; RING];
+        let mut edges = [Edge { src: Slot(0), dst: Slot(0) }; RING];
+        // A short batch has nothing to overlap, and should not pay for filling the pipeline.
+        let stage = STAGE.min(events.len() / 2);
+        for front in 0..events.len() + 3 * stage {
+            let behind = |stages: usize| {
+                let index = front.wrapping_sub(stages * stage);
+                events.get(index).map(|event| (index, event))
+            };
+            let interner = self.graph.interner();
+            if let Some([src, dst]) = events.get(front).and_then(ends) {
+                keys[front % RING] = [interner.key(src), interner.key(dst)];
+                keys[front % RING].iter().for_each(|&key| interner.prefetch(key));
             }
-            for block in step.chunks(BLOCK) {
-                let edges = self.resolve(block);
-                for (event, edge) in block.iter().zip(edges) {
-                    self.advance_to(event, now, commit);
-                    self.apply_event(event, edge, now, commit);
-                }
+            if let Some((index, _)) = behind(1) {
+                keys[index % RING].iter().for_each(|&key| interner.prefetch_spelling(key));
             }
-        }
-    }
-
-    /// Turns each event's ids into slots, as an edge, and starts loading that edge's entry.
-    #[inline]
-    fn resolve(&mut self, block: &[Event]) -> [Edge; BLOCK] {
-        let interner = self.graph.interner();
-        let mut keys = [[IdKey::default(); 2]; BLOCK];
-        for (event, keys) in block.iter().zip(&mut keys) {
-            if let Some([src, dst]) = ends(event) {
-                *keys = [interner.key(src), interner.key(dst)];
-                keys.iter().for_each(|&key| interner.prefetch(key));
-            }
-        }
-        keys[..block.len()].as_flattened().iter().for_each(|&key| interner.prefetch_spelling(key));
-        let mut edges = [Edge { src: Slot(0), dst: Slot(0) }; BLOCK];
-        for ((event, keys), edge) in block.iter().zip(&keys).zip(&mut edges) {
-            if let Some([src, dst]) = ends(event) {
+            if let Some((index, event)) = behind(2)
+                && let Some([src, dst]) = ends(event)
+            {
+                let keys = keys[index % RING];
                 let (src, dst) = (self.graph.intern(src, keys[0]), self.graph.intern(dst, keys[1]));
-                *edge = Edge::new(src, dst, self.settings.directed);
-                self.edges.prefetch(*edge);
+                edges[index % RING] = Edge::new(src, dst, self.settings.directed);
+                self.edges.prefetch(edges[index % RING]);
+            }
+            if let Some((index, event)) = behind(3) {
+                if index > 0 && index.is_multiple_of(STEP_EVENTS) {
+                    self.end_step(self.watermark.level());
+                }
+                self.advance_to(event, now, commit);
+                self.apply_event(event, edges[index % RING], now, commit);
             }
         }
-        edges
     }
 
     /// An event first moves the watermark.

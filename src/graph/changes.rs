@@ -2,7 +2,7 @@
 
 use super::components::{ComponentId, Touch};
 use super::{Graph, labels};
-use crate::memory::recycle;
+use crate::memory::{AHEAD, map_ahead, prefetch, recycle};
 use crate::model::{Change, Component, Slot, VertexId};
 
 /// What one commit touched.
@@ -30,7 +30,11 @@ impl Graph {
     /// Brings the labels up to date and says what has changed. Follow it with `end_commit`.
     pub(crate) fn changes(&mut self) -> Changes {
         let mut moves = Vec::with_capacity(self.forest.moves.entries().len());
-        for &(key, before) in self.forest.moves.entries() {
+        let entries = self.forest.moves.entries();
+        for (index, &(key, before)) in entries.iter().enumerate() {
+            if let Some(&(later, _)) = entries.get(index + AHEAD) {
+                self.forest.prefetch_place(later);
+            }
             let after = self.forest.place(key).component();
             if after.is_none() {
                 self.maybe_unused.push(key);
@@ -51,8 +55,12 @@ impl Graph {
                 .shape()
                 .map(|shape| shape.named(self.ids())),
         };
-        let mut components: Vec<_> =
-            self.forest.components.touched().iter().map(describe).collect();
+        let fetch_labels = |touch: &Touch| {
+            let labels =
+                touch.before.into_iter().chain(self.forest.components.get(touch.id).shape());
+            labels.for_each(|shape| prefetch(&self.ids()[shape.label]));
+        };
+        let mut components = map_ahead(self.forest.components.touched(), fetch_labels, describe);
         components.retain(|change| change.before.is_some() || change.after.is_some());
         Changes {
             components,
@@ -103,13 +111,15 @@ impl Graph {
         self.maybe_unused.retain(|&slot| {
             !self.degrees.census().exists(slot) && !self.hubs.listed.contains(slot.0)
         });
-        for block in self.maybe_unused.chunks(16) {
-            for &slot in block {
-                self.interner.prefetch(self.interner.key(&self.interner.ids()[slot]));
+        for (index, &slot) in self.maybe_unused.iter().enumerate() {
+            let (interner, ahead) = (&self.interner, |by| self.maybe_unused.get(index + by));
+            if let Some(&later) = ahead(2 * AHEAD) {
+                prefetch(&interner.ids()[later]);
             }
-            for &slot in block {
-                self.interner.release(slot);
+            if let Some(&later) = ahead(AHEAD) {
+                interner.prefetch(interner.key(&interner.ids()[later]));
             }
+            self.interner.release(slot);
         }
         recycle(&mut self.maybe_unused);
     }

@@ -4,7 +4,7 @@ use roaring::RoaringBitmap;
 
 use super::histogram::Histogram;
 use super::labels::Candidates;
-use crate::memory::{prefetch, recycle};
+use crate::memory::{prefetch_at, recycle};
 use crate::model::{Edge, Slot};
 
 /// Names a component while it lives. Small and dense; reused like a slot.
@@ -90,9 +90,10 @@ impl Components {
         &mut self.records[id.0 as usize]
     }
 
-    #[inline]
-    pub(super) fn prefetch(&self, id: ComponentId) {
-        prefetch(self.get(id));
+    /// The number may be that of no component.
+    #[inline(always)]
+    pub(super) fn prefetch(&self, number: u32) {
+        prefetch_at(&self.records, number as usize);
     }
 
     /// An id that no vertex carries. Either `add` vertices to it or `discard` it.

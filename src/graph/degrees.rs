@@ -5,7 +5,7 @@ use roaring::RoaringBitmap;
 
 use super::histogram::Histogram;
 use super::journal::Journal;
-use crate::memory::prefetch;
+use crate::memory::prefetch_at;
 use crate::model::{Attrs, Change, Edge, Slot};
 
 /// What there is to know of each vertex apart from its component. Cloned for snapshots.
@@ -98,8 +98,8 @@ impl Degrees {
 
     #[inline]
     pub(super) fn prefetch(&self, edge: Edge) {
-        prefetch(&self.census.degrees[edge.src.index()]);
-        prefetch(&self.census.degrees[edge.dst.index()]);
+        prefetch_at(&self.census.degrees, edge.src.index());
+        prefetch_at(&self.census.degrees, edge.dst.index());
     }
 
     #[inline]
@@ -110,7 +110,7 @@ impl Degrees {
     }
 
     /// Returns the new degree.
-    #[inline]
+    #[inline(always)]
     pub(super) fn add_ends(&mut self, vertex: Slot, ends: i32) -> u32 {
         self.note(vertex);
         let degree = &mut self.census.degrees[vertex.index()];

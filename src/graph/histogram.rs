@@ -9,18 +9,26 @@ pub(super) struct Histogram {
 
 impl Histogram {
     /// Records that one thing changed size; 0 stands for absent. Costs at most the change in size.
-    #[inline]
+    #[inline(always)]
     pub(super) fn shift(&mut self, from: u32, to: u32) {
         if to > self.max {
-            self.max = to;
-            if self.counts.len() <= to as usize {
-                self.counts.resize(to as usize + 1, 0);
+            self.raise_max(to);
+        }
+        let counts = &mut self.counts[..];
+        counts[to as usize] = counts[to as usize].wrapping_add(1);
+        counts[from as usize] = counts[from as usize].wrapping_sub(1);
+        if from == self.max {
+            while self.max > 0 && counts[self.max as usize] == 0 {
+                self.max -= 1;
             }
         }
-        self.counts[to as usize] = self.counts[to as usize].wrapping_add(1);
-        self.counts[from as usize] = self.counts[from as usize].wrapping_sub(1);
-        while self.max > 0 && self.counts[self.max as usize] == 0 {
-            self.max -= 1;
+    }
+
+    #[inline(never)]
+    fn raise_max(&mut self, max: u32) {
+        self.max = max;
+        if self.counts.len() <= max as usize {
+            self.counts.resize(max as usize + 1, 0);
         }
     }
 

@@ -4,8 +4,8 @@
 
 use roaring::RoaringBitmap;
 
-use super::Graph;
 use super::adjacency::Adjacency;
+use super::{Graph, STAGE};
 use crate::model::{Edge, Hubs, Slot};
 
 pub(super) struct HubSet {
@@ -69,10 +69,10 @@ impl Graph {
         for index in 0..self.hubs.doubtful.len() {
             let vertex = self.hubs.doubtful[index];
             if self.should_be_hub(vertex) && self.hubs.current.insert(vertex.0) {
-                for edge in self.forest.adjacency.edges(vertex).collect::<Vec<_>>() {
-                    self.disconnect(edge);
-                    self.hubs.put_aside(edge);
-                }
+                self.move_edges(self.forest.adjacency.edges(vertex).collect(), |graph, edge| {
+                    graph.disconnect(edge);
+                    graph.hubs.put_aside(edge);
+                });
             }
         }
     }
@@ -82,11 +82,28 @@ impl Graph {
         while let Some(vertex) = self.hubs.doubtful.pop() {
             if !self.should_be_hub(vertex) && self.hubs.current.remove(vertex.0) {
                 let freed = self.hubs.aside.edges(vertex).filter(|&edge| !self.hubs.touches(edge));
-                for edge in freed.collect::<Vec<_>>() {
-                    self.hubs.aside.remove(edge);
-                    self.connect(edge);
-                }
+                self.move_edges(freed.collect(), |graph, edge| {
+                    graph.hubs.aside.remove(edge);
+                    graph.connect(edge);
+                });
             }
+        }
+    }
+
+    /// Takes edges between the forest and `aside`, and fetches both sides of each ahead.
+    fn move_edges(&mut self, edges: Vec<Edge>, each: impl Fn(&mut Graph, Edge)) {
+        let slots = edges.iter().map(|edge| edge.src.max(edge.dst).index() + 1).max();
+        self.hubs.aside.grow(slots.unwrap_or(0));
+        for (index, &edge) in edges.iter().enumerate() {
+            if let Some(&later) = edges.get(index + 2 * STAGE) {
+                self.forest.prefetch(later);
+                later.ends().into_iter().for_each(|end| self.hubs.aside.prefetch(end));
+            }
+            if let Some(&later) = edges.get(index + STAGE) {
+                self.forest.prefetch_indirect(later);
+                self.hubs.aside.prefetch_cells(later);
+            }
+            each(self, edge);
         }
     }
 }

@@ -4,15 +4,18 @@
 
 use std::hash::BuildHasher;
 use std::ops::Index;
-use std::sync::Arc;
 
 use fixedbitset::FixedBitSet;
 use foldhash::quality::FixedState;
+// It has no weak count, so it tells that a chunk is unshared without a locked instruction.
+use triomphe::Arc;
 
 use crate::memory::{Table, hash_seed, prefetch};
 use crate::model::{IdView, Slot, VertexId};
 
 const CHUNK: usize = 256;
+/// How many insertions ahead the id of a free slot is fetched.
+const FREE_AHEAD: usize = 8;
 
 /// The id in each slot. A clone shares its chunks until they are written, so it costs next to nothing.
 #[derive(Clone, Default)]
@@ -112,7 +115,7 @@ impl Interner {
         value & key.kind != 0 && (key.kind == INT || self.ids[Slot(value as u32)] == *id)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn get(&self, id: &VertexId, key: IdKey) -> Option<Slot> {
         let at = self.table.find(key.key, |value| self.is(id, key, value)).ok()?;
         Some(Slot(self.table.value(at) as u32))
@@ -124,6 +127,9 @@ impl Interner {
         assert!(slot.0 < Slot::LIMIT, "a graph holds at most {} vertices", Slot::LIMIT);
         if let Err(vacancy) = self.table.find(key.key, |_| false) {
             self.table.insert(vacancy, key.key, key.kind | u64::from(slot.0));
+        }
+        if let Some(&later) = self.free.iter().nth_back(FREE_AHEAD) {
+            prefetch(&self.ids[later]);
         }
         self.ids.replace(slot, id.clone());
         self.occupied.grow_and_insert(slot.index());

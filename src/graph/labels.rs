@@ -9,7 +9,7 @@ use std::collections::BinaryHeap;
 use super::components::ComponentId;
 use super::forest::Forest;
 use super::interner::Ids;
-use crate::memory::prefetch;
+use crate::memory::{AHEAD, prefetch};
 use crate::model::{Change, Slot, VertexId};
 
 /// Up to this size a component is scanned and keeps no heap.
@@ -71,7 +71,7 @@ impl Candidates {
 pub(super) fn relabel(forest: &mut Forest, ids: &Ids, moves: &[Change<Slot, ComponentId>]) {
     let mut smallest_arrivals: Vec<Option<Slot>> = vec![None; forest.components.touched().len()];
     for (index, step) in moves.iter().enumerate() {
-        if let Some(later) = moves.get(index + 16) {
+        if let Some(later) = moves.get(index + AHEAD) {
             prefetch(&ids[later.key]);
         }
         let Some(component) = step.after else { continue };

@@ -70,7 +70,7 @@ impl Graph {
     }
 
     /// The slot for an id. It lasts until the commit ends, and from then on while the vertex exists.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn intern(&mut self, id: &VertexId, key: IdKey) -> Slot {
         self.interner.get(id, key).unwrap_or_else(|| self.intern_new(id, key))
     }
@@ -189,7 +189,8 @@ impl Graph {
 
     #[inline]
     fn drop_if_gone(&mut self, vertex: Slot) {
-        if !self.degrees.census().exists(vertex) {
+        // The adjacency is in the cache, and nearly always settles it.
+        if self.forest.adjacency.ends(vertex) == 0 && !self.degrees.census().exists(vertex) {
             self.forest.drop_if_bare(vertex);
         }
     }

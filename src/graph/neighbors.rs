@@ -1,6 +1,6 @@
 //! The neighbours of one vertex: inline while they are few, then an open-addressed set.
 
-use crate::memory::{mix, prefetch};
+use crate::memory::{mix, prefetch_at};
 use crate::model::Slot;
 
 const INLINE: usize = 13;
@@ -71,10 +71,10 @@ impl Neighbors {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn prefetch(&self, slot: Slot, seed: u64) {
         if let Neighbors::Many { cells, .. } = self {
-            prefetch(&cells[home(cells, slot, seed)]);
+            prefetch_at(cells, home(cells, slot, seed));
         }
     }
 

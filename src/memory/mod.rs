@@ -11,15 +11,29 @@ use std::hash::BuildHasher;
 pub(crate) use column::Column;
 pub(crate) use table::Table;
 
+/// How many items of a list ahead of its use an item's memory is fetched.
+pub(crate) const AHEAD: usize = 16;
+
 /// Asks the processor to start loading `target`, which will be read soon.
 #[inline(always)]
 pub(crate) fn prefetch<T>(target: &T) {
+    prefetch_address(target);
+}
+
+/// The same for an item of a list. It needs no check of bounds, since a wrong hint does no harm.
+#[inline(always)]
+pub(crate) fn prefetch_at<T>(items: &[T], index: usize) {
+    prefetch_address(items.as_ptr().wrapping_add(index));
+}
+
+#[inline(always)]
+fn prefetch_address<T>(target: *const T) {
     #[cfg(target_arch = "x86_64")]
     #[expect(unsafe_code, reason = "stable Rust has no safe prefetch")]
     // SAFETY: a prefetch is a hint that cannot fault, and every x86-64 processor has it.
     unsafe {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(target).cast());
+        _mm_prefetch::<_MM_HINT_T0>(target.cast());
     }
     #[cfg(target_arch = "aarch64")]
     #[expect(unsafe_code, reason = "stable Rust has no safe prefetch")]
@@ -28,6 +42,16 @@ pub(crate) fn prefetch<T>(target: &T) {
         std::arch::asm!("prfm pldl1keep, [{}]", in(reg) target, options(nostack, readonly, preserves_flags));
     }
     let _ = target;
+}
+
+/// Maps the items, and calls `fetch` on each a little earlier.
+#[inline]
+pub(crate) fn map_ahead<T, U>(items: &[T], fetch: impl Fn(&T), map: impl Fn(&T) -> U) -> Vec<U> {
+    let mapped = items.iter().enumerate().map(|(index, item)| {
+        items.get(index + AHEAD).into_iter().for_each(&fetch);
+        map(item)
+    });
+    mapped.collect()
 }
 
 /// A secret for hashing, so that clients cannot choose colliding ids. Fixed in tests, so that a

@@ -3,9 +3,7 @@
 //! Key and value share a cache line, so one prefetch covers a lookup. A large table is cut into
 //! shards of staggered sizes, so that they grow one at a time and the load stays near its mean.
 
-use std::sync::Arc;
-
-use super::{hash_seed, mix, prefetch};
+use super::{hash_seed, mix, prefetch_at};
 
 const SHARDS: usize = 256;
 /// The table is one shard until it holds this many entries.
@@ -25,14 +23,12 @@ pub(crate) struct Position {
 }
 
 /// Several entries may share a key; `find` tells them apart by value.
-#[derive(Clone)]
 pub(crate) struct Table {
     seed: u64,
     shards: Vec<Shard>,
     len: usize,
 }
 
-#[derive(Clone)]
 struct Shard {
     cells: Box<[Cell]>,
     len: usize,
@@ -60,11 +56,9 @@ impl Table {
     pub(crate) fn prefetch(&self, key: u64) {
         let Position { shard, cell } = self.home(key);
         let cells = &self.shards[shard].cells;
-        prefetch(&cells[cell]);
+        prefetch_at(cells, cell);
         // A probe often runs into the next line.
-        if let Some(next) = cells.get(cell + 3) {
-            prefetch(next);
-        }
+        prefetch_at(cells, cell + 2);
     }
 
     /// The entry with this key whose value passes `matches`, or else the vacancy for one.
@@ -122,11 +116,9 @@ impl Table {
         }
     }
 
-    /// Keys and values, in no particular order.
-    pub(crate) fn entries(self: Arc<Self>) -> impl Iterator<Item = (u64, u64)> {
-        let cells = (0..self.shards.len())
-            .flat_map(move |shard| self.shards[shard].entries().collect::<Vec<_>>());
-        cells.map(|cell| (cell[KEY], cell[VALUE]))
+    /// Every key with its value, in pieces and in no particular order.
+    pub(crate) fn copy(&self) -> Vec<Vec<[u64; 2]>> {
+        self.shards.iter().map(Shard::copy).collect()
     }
 
     #[cold]
@@ -160,6 +152,17 @@ impl Shard {
 
     fn entries(&self) -> impl Iterator<Item = Cell> {
         self.cells.iter().copied().filter(|cell| cell[VALUE] != 0)
+    }
+
+    /// Writes every cell and moves on past the occupied ones, since a branch would be mispredicted.
+    fn copy(&self) -> Vec<Cell> {
+        let (mut entries, mut next) = (vec![[0; 2]; self.len + 1], 0);
+        for &cell in &self.cells {
+            entries[next] = cell;
+            next += usize::from(cell[VALUE] != 0);
+        }
+        entries.truncate(next);
+        entries
     }
 
     #[cold]
@@ -223,6 +226,8 @@ mod tests {
         }
         assert_eq!(table.shards.len(), SHARDS);
         assert_eq!(table.len(), model.len());
-        assert_eq!(Arc::new(table).entries().collect::<BTreeMap<_, _>>(), model);
+        let copy = table.copy().concat();
+        assert_eq!(copy.len(), model.len());
+        assert_eq!(copy.into_iter().map(Into::into).collect::<BTreeMap<_, _>>(), model);
     }
 }

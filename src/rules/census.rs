@@ -1,11 +1,8 @@
 //! Counts, for each component, the vertices whose id begins with a prefix.
 
 use crate::graph::{Changes, ComponentId, Graph, Slot};
-use crate::memory::prefetch;
+use crate::memory::{AHEAD, prefetch};
 use crate::model::IdView;
-
-/// How many moves ahead of its use an id is fetched.
-const AHEAD: usize = 16;
 
 pub(super) struct Census {
     prefix: String,

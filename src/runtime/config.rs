@@ -33,7 +33,7 @@ impl Default for Config {
             max_graphs: 1000,
             max_memory: None,
             auto_create: true,
-            queue_bytes: 32 << 20,
+            queue_bytes: 16 << 20,
             queue_wait: Duration::from_secs(5),
             checkpoint_bytes: 64 << 20,
             cluster: None,

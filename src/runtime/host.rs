@@ -26,6 +26,8 @@ impl RealHost {
     pub(super) fn current() -> RealHost {
         // By default each thread keeps up to 4 MiB of allocations out of `live_bytes`.
         mimalloc::option_set(mimalloc::sys::mi_option_stats_merge_threshold, 256 << 10);
+        // By default the copy that a checkpoint frees stays resident for seconds.
+        mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 100);
         RealHost { tokio: tokio::runtime::Handle::current(), started: Instant::now() }
     }
 }

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use super::queue::{Entry, Queue};
-use crate::memory::{Table, recycle};
+use crate::memory::{AHEAD, Table, recycle};
 use crate::model::{Edge, Span, Step, Time, Window};
 
 /// In a time window, when an edge expires; in a count window, its number in arrival order.
@@ -31,7 +31,6 @@ impl Stamp {
     }
 }
 
-const PREFETCH_DISTANCE: usize = 16;
 /// Stale queue entries tolerated beyond one for each live edge.
 const STALE_SLACK: usize = if cfg!(test) { 16 } else { 4096 };
 
@@ -49,12 +48,14 @@ pub(crate) struct LiveEdges {
 
 /// The live edges at one moment.
 #[derive(Default)]
-pub(crate) struct EdgeCopy(Arc<Table>);
+pub(crate) struct EdgeCopy(Vec<Arc<Vec<[u64; 2]>>>);
 
 impl EdgeCopy {
     /// Holds on to the copy, so it can outlive the borrow.
     pub(crate) fn iter(&self) -> impl Iterator<Item = (Edge, Stamp)> + use<> {
-        Arc::clone(&self.0).entries().map(|(key, value)| (Edge::unpack(key), Stamp::decode(value)))
+        let pieces = self.0.clone().into_iter();
+        let entries = pieces.flat_map(|piece| (0..piece.len()).map(move |index| piece[index]));
+        entries.map(|[key, value]| (Edge::unpack(key), Stamp::decode(value)))
     }
 }
 
@@ -146,9 +147,9 @@ impl LiveEdges {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn pop(&mut self, peeked: Entry) {
-        if let Some(later) = self.queue.ahead(PREFETCH_DISTANCE) {
+        if let Some(later) = self.queue.ahead(AHEAD) {
             self.stamps.prefetch(later.key);
         }
         self.queue.pop(peeked);
@@ -201,7 +202,7 @@ impl LiveEdges {
     /// and they may come in any order at no extra cost.
     pub(crate) fn restore(&mut self, edges: &[(Edge, Stamp)], step: &mut Step) {
         for (index, &(edge, stamp)) in edges.iter().enumerate() {
-            if let Some(&(later, _)) = edges.get(index + PREFETCH_DISTANCE) {
+            if let Some(&(later, _)) = edges.get(index + AHEAD) {
                 self.prefetch(later);
             }
             self.add(edge, stamp);
@@ -211,7 +212,7 @@ impl LiveEdges {
 
     /// Call it between steps.
     pub(crate) fn copy(&self) -> EdgeCopy {
-        EdgeCopy(Arc::new(self.stamps.clone()))
+        EdgeCopy(self.stamps.copy().into_iter().map(Arc::new).collect())
     }
 }
 

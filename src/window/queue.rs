@@ -23,6 +23,8 @@ pub(super) struct Queue {
     front: VecDeque<Entry>,
     stragglers: BinaryHeap<Reverse<Entry>>,
     buckets: BTreeMap<i64, Vec<Entry>>,
+    /// The latest bucket, after all in `buckets`. Most entries go here, which spares them the map.
+    last: (i64, Vec<Entry>),
     len: usize,
 }
 
@@ -35,6 +37,7 @@ impl Queue {
             front: VecDeque::new(),
             stragglers: BinaryHeap::new(),
             buckets: BTreeMap::new(),
+            last: (i64::MIN, Vec::new()),
             len: 0,
         }
     }
@@ -43,28 +46,36 @@ impl Queue {
         self.len
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&mut self, entry: Entry) {
         self.len += 1;
         let bucket = entry.stamp.0 >> self.shift;
+        if bucket == self.last.0 && bucket > self.opened {
+            self.last.1.push(entry);
+        } else {
+            self.push_elsewhere(entry, bucket);
+        }
+    }
+
+    #[inline(never)]
+    fn push_elsewhere(&mut self, entry: Entry, bucket: i64) {
         if bucket <= self.opened {
             match self.front.back() {
                 Some(last) if entry.stamp < last.stamp => self.stragglers.push(Reverse(entry)),
                 _ => self.front.push_back(entry),
             }
-            return;
-        }
-        if let Some(mut last) = self.buckets.last_entry() {
-            if *last.key() == bucket {
-                return last.get_mut().push(entry);
-            } else if *last.key() < bucket {
-                last.get_mut().shrink_to_fit();
+        } else if bucket < self.last.0 {
+            self.buckets.entry(bucket).or_default().push(entry);
+        } else {
+            let (number, mut entries) = std::mem::replace(&mut self.last, (bucket, vec![entry]));
+            if !entries.is_empty() {
+                entries.shrink_to_fit();
+                self.buckets.insert(number, entries);
             }
         }
-        self.buckets.entry(bucket).or_default().push(entry);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn peek(&mut self) -> Option<Entry> {
         match (self.front.front(), self.stragglers.peek()) {
             (Some(&first), None) => Some(first),
@@ -75,7 +86,7 @@ impl Queue {
     }
 
     /// Drops the entry that `peek` has just returned.
-    #[inline]
+    #[inline(always)]
     pub(super) fn pop(&mut self, peeked: Entry) {
         self.len -= 1;
         if self.front.pop_front_if(|first| *first == peeked).is_none() {
@@ -89,8 +100,11 @@ impl Queue {
         self.front.get(distance)
     }
 
+    #[inline(never)]
     fn open_bucket(&mut self) -> Option<Entry> {
-        let (bucket, mut entries) = self.buckets.pop_first()?;
+        let (number, last) = &mut self.last;
+        let take_last = || (!last.is_empty()).then(|| (*number, std::mem::take(last)));
+        let (bucket, mut entries) = self.buckets.pop_first().or_else(take_last)?;
         entries.sort_unstable_by_key(|entry| entry.stamp);
         self.opened = bucket;
         self.front = entries.into();
@@ -103,7 +117,8 @@ impl Queue {
         let mut opened = Vec::from(std::mem::take(&mut self.front));
         opened.extend(std::mem::take(&mut self.stragglers).into_iter().map(|Reverse(entry)| entry));
         self.len = 0;
-        for entries in std::iter::once(&mut opened).chain(self.buckets.values_mut()) {
+        for entries in [&mut opened, &mut self.last.1].into_iter().chain(self.buckets.values_mut())
+        {
             entries.retain(&keep);
             entries.sort_unstable();
             entries.dedup();

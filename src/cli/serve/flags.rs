@@ -126,7 +126,7 @@ struct Limits {
     max_buffered: usize,
     /// The most of a graph's batches that may wait to be applied
     #[arg(long, env = "ANABRANCH_MAX_QUEUE", value_name = "SIZE", value_parser = size)]
-    #[arg(default_value = "32MiB")]
+    #[arg(default_value = "16MiB")]
     max_queue: usize,
     /// The changes that each graph keeps for subscribers to resume from
     #[arg(long, env = "ANABRANCH_HISTORY", value_name = "SIZE", value_parser = size)]

@@ -6,13 +6,15 @@
 use fixedbitset::FixedBitSet;
 
 use super::{Forest, GAP, NO_PARENT};
-use crate::memory::{prefetch, recycle};
+use crate::memory::recycle;
 use crate::model::Slot;
 
 /// Adjacency cells scanned in one step, so that a vertex of huge degree cannot hold up the other side.
 const STEP: usize = 32;
 /// The child's side gets this many times the parent's work, since only it can end the search early.
 const CHILD_SHARE: usize = 4;
+/// A child with at most this many neighbours seldom has one that ends the search at once.
+const FEW: usize = 4;
 
 /// Scratch space, kept from cut to cut.
 #[derive(Default)]
@@ -104,15 +106,20 @@ impl Side {
 }
 
 impl Forest {
-    /// If removing `edge` would start a search, starts loading what its first step reads.
+    /// If removing `edge` would start a search, starts loading what its first steps read.
     #[inline]
     pub(in crate::graph) fn prefetch_cut(&self, edge: crate::model::Edge) {
         for (child, parent) in [(edge.src, edge.dst), (edge.dst, edge.src)] {
             if self.link(child).parent == parent {
-                for cell in
-                    self.adjacency.cells(child).iter().take(STEP).filter(|cell| !cell.is_vacant())
-                {
-                    prefetch(&self.links[cell.slot().index()]);
+                let cells = self.adjacency.cells(child);
+                for cell in cells.iter().take(STEP).filter(|cell| !cell.is_vacant()) {
+                    self.prefetch_place(cell.slot());
+                }
+                if (2..=FEW).contains(&cells.len()) {
+                    let around = cells.iter().chain(self.adjacency.cells(parent).iter().take(FEW));
+                    around
+                        .filter(|cell| !cell.is_vacant())
+                        .for_each(|cell| self.prefetch_vertex(cell.slot()));
                 }
             }
         }

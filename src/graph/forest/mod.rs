@@ -18,7 +18,7 @@ mod search;
 use super::adjacency::Adjacency;
 use super::components::{ComponentId, Components, Counts};
 use super::journal::Journal;
-use crate::memory::prefetch;
+use crate::memory::prefetch_at;
 use crate::model::{Edge, Slot};
 
 /// The distance between fresh levels, which leaves room to fit vertices in between.
@@ -149,19 +149,20 @@ impl Forest {
 
     #[inline]
     pub(super) fn prefetch_vertex(&self, vertex: Slot) {
-        prefetch(&self.links[vertex.index()]);
+        self.prefetch_place(vertex);
         self.adjacency.prefetch(vertex);
     }
 
-    /// The second stage: what the records that `prefetch` fetched point to.
     #[inline]
+    pub(super) fn prefetch_place(&self, vertex: Slot) {
+        prefetch_at(&self.links, vertex.index());
+    }
+
+    /// The second stage: what the records that `prefetch` fetched point to.
+    #[inline(always)]
     pub(super) fn prefetch_indirect(&self, edge: Edge) {
         self.adjacency.prefetch_cells(edge);
-        for end in edge.ends() {
-            if let Some(component) = self.place(end).component() {
-                self.components.prefetch(component);
-            }
-        }
+        edge.ends().into_iter().for_each(|end| self.components.prefetch(self.place(end).0 >> 1));
     }
 
     /// Makes an absent vertex a component of its own.
