@@ -13,6 +13,7 @@ use serde_json::Value;
 use ureq::http::{Method, Request, Uri};
 use ureq::tls::{RootCerts, TlsConfig};
 
+use super::client::{TOKEN_CURE, cannot_reach};
 use super::terminal;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
@@ -88,6 +89,16 @@ impl GraphApi {
         self.request(&Method::PUT, &path, None, rule.to_string().as_bytes()).map(drop)
     }
 
+    pub(super) fn has_rules(&mut self) -> anyhow::Result<bool> {
+        Ok(!self.request(&Method::GET, "/rules?limit=1", None, &[])?["items"][0].is_null())
+    }
+
+    /// How many alerts the graph has ever made.
+    pub(super) fn alerts(&mut self) -> anyhow::Result<u64> {
+        let last = self.request(&Method::GET, "/alerts?last=1", None, &[])?;
+        Ok(last["items"][0]["id"].as_u64().unwrap_or(0))
+    }
+
     /// Commits lines of JSON as one batch, and gives the receipt.
     pub(super) fn post(&mut self, lines: &[u8]) -> anyhow::Result<Value> {
         let key = format!("cli-{:032x}", fastrand::u128(..));
@@ -114,13 +125,7 @@ impl GraphApi {
                 }
                 Ok(reply) => return Err(reply.refusal().into()),
                 Err(error) if self.reached => (anyhow!("lost {}: {error}", self.server), None),
-                Err(error) => {
-                    return Err(anyhow!(
-                        "cannot reach {} ({error}); start a server with `anabranch serve`, \
-                         or name one with --server",
-                        self.server
-                    ));
-                }
+                Err(error) => return Err(cannot_reach(&self.server, &error.to_string())),
             };
             let left = self
                 .patience
@@ -184,9 +189,7 @@ struct Reply {
 impl Reply {
     fn refusal(&self) -> Refusal {
         let detail = match serde_json::from_slice::<Refusal>(&self.body) {
-            _ if self.status == 401 => {
-                "the token is missing or wrong; set ANABRANCH_TOKEN or --token-file".into()
-            }
+            _ if self.status == 401 => TOKEN_CURE.into(),
             Ok(problem) if !problem.detail.is_empty() => problem.detail,
             _ => "this is no reply of anabranch's; check --server and any proxy".into(),
         };

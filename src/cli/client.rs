@@ -1,9 +1,10 @@
 //! The options of every command that talks to a running server.
 
-use std::fs;
 use std::path::PathBuf;
 
-use anyhow::{Context, ensure};
+use anyhow::{anyhow, ensure};
+
+use super::read_secret_file;
 
 /// Where the server is, and how to be let in.
 #[derive(clap::Args)]
@@ -35,18 +36,31 @@ impl ClientOptions {
     /// The value of the `Authorization` header, if there is a token.
     pub(super) fn authorization(&self) -> anyhow::Result<Option<String>> {
         let token = match (&self.token, &self.token_file) {
-            (Some(token), _) => token.clone(),
-            (None, Some(path)) => fs::read_to_string(path)
-                .with_context(|| format!("cannot read the token file {}", path.display()))?,
+            (Some(token), _) => token.trim().to_owned(),
+            (None, Some(path)) => read_secret_file(path)?,
             (None, None) => return Ok(None),
         };
-        let token = token.trim_start_matches('\u{feff}').trim();
         ensure!(
             !token.is_empty() && !token.contains(char::is_control),
             "the token is empty or spans several lines; give the one that the server was started with"
         );
         Ok(Some(format!("Bearer {token}")))
     }
+}
+
+pub(super) const TOKEN_CURE: &str =
+    "the token is missing or wrong; set ANABRANCH_TOKEN or --token-file";
+
+/// For a server that has never answered.
+pub(super) fn cannot_reach(server: &str, cause: &str) -> anyhow::Error {
+    let cure = if cause.contains("certificate") {
+        "to trust a private certificate, name its PEM file in SSL_CERT_FILE"
+    } else if cause.contains("refused") {
+        "start a server with `anabranch serve`, or name one with --server"
+    } else {
+        "check --server, and whether it should begin with http:// or https://"
+    };
+    anyhow!("cannot reach {server} ({cause}); {cure}")
 }
 
 fn base_url(text: &str) -> Result<String, String> {

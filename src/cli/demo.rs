@@ -149,7 +149,7 @@ fn perform(args: &Args, url: &str, stopping: &AtomicBool) -> anyhow::Result<()> 
 
     let mut replay = Replay {
         beats: args.stream.beats(None, args.seed).peekable(),
-        upload: Upload::new(api),
+        upload: Upload::new(api, None),
         reached: START,
     };
     while replay.reached < START + show.preload {

@@ -21,7 +21,7 @@ use super::source::{self, Opened, Source};
 use super::terminal::{self, counted, safe};
 use super::upload::{Batch, Totals, Upload};
 use crate::input::Report;
-use crate::model::{Settings, Span, Time};
+use crate::model::{Settings, Span, Time, Window};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -31,6 +31,8 @@ Examples:
   tail -f payments.ndjson | anabranch load - --graph payments";
 
 const BATCH_BYTES: usize = 4 << 20;
+/// Rules are judged once a commit, so with rules a commit spans at most this part of a time window.
+const COMMITS_A_WINDOW: i64 = 24;
 /// A replay makes at most 50 commits a second.
 const SHORTEST_WAIT: Duration = Duration::from_millis(20);
 
@@ -101,14 +103,16 @@ pub(super) fn run(args: Args) -> anyhow::Result<()> {
     let mut api =
         GraphApi::new(args.client.server(), &args.graph, args.client.authorization()?, patience);
 
-    let mut wanted = match api.settings()? {
+    let found = api.settings()?;
+    let has_rules = !rules.is_empty() || found.is_some() && api.has_rules()?;
+    let mut wanted = match found {
         Some(Value::Object(settings)) => settings,
         _ => Map::new(),
     };
     let configures = !asked.is_empty() || !rules.is_empty();
     overlay(&mut wanted, asked);
     let settings = reading_settings(&wanted)?;
-    let mut source = opened.read(params, &settings);
+    let mut source = opened.read(params, &settings, args.settings.lookout()?);
     if args.sort {
         source.sort()?;
     } else {
@@ -117,11 +121,13 @@ pub(super) fn run(args: Args) -> anyhow::Result<()> {
     if configures {
         api.configure(&wanted.into())?;
     }
+    let earlier_alerts = if has_rules { Some(api.alerts()?) } else { None };
     for rule in rules {
         api.put_rule(&rule.name, &rule.json)?;
     }
 
-    let (totals, outcome) = transfer(&mut source, Upload::new(api), &settings, &args);
+    let (totals, outcome) =
+        transfer(&mut source, Upload::new(api, earlier_alerts), &settings, &args);
     let name = source.name().to_owned();
     let report = source.finish(totals.late);
     match outcome {
@@ -149,13 +155,20 @@ fn transfer(
     settings: &Settings,
     args: &Args,
 ) -> (Totals, anyhow::Result<()>) {
+    let stride = match settings.window {
+        Some(Window::Time { size, .. }) if upload.has_rules() => {
+            Some(Span((size.millis() / COMMITS_A_WINDOW).max(1)))
+        }
+        _ => None,
+    };
     let (queue, batches) = mpsc::sync_channel::<Batch>(0);
     let sender = std::thread::spawn(move || {
         let sent = batches.iter().try_for_each(|batch| upload.send(&batch));
+        let sent = sent.and_then(|()| upload.count_alerts());
         (upload.totals, sent)
     });
     let mut outbox = Outbox { batch: Batch::new(settings.time_unit), queue };
-    let read = feed(source, &mut outbox, args);
+    let read = feed(source, &mut outbox, stride, args);
     // What came before a bad record is still sent, as `POST /stream` would commit it.
     let flushed = outbox.flush();
     drop(outbox);
@@ -177,10 +190,17 @@ impl Outbox {
     }
 }
 
-fn feed(source: &mut Source, outbox: &mut Outbox, args: &Args) -> anyhow::Result<()> {
+/// A batch ends at each multiple of `stride` in event time.
+fn feed(
+    source: &mut Source,
+    outbox: &mut Outbox,
+    stride: Option<Span>,
+    args: &Args,
+) -> anyhow::Result<()> {
     let mut pace = None;
     // Events up to this time are due, which spares most of them a look at the clock.
     let mut due = Time::MIN;
+    let mut stride_end = Time::MIN;
     while let Some(piece) = source.next_piece()? {
         for event in &piece.events {
             if let (Some(speed), Some(time)) = (args.speed, event.time())
@@ -192,6 +212,12 @@ fn feed(source: &mut Source, outbox: &mut Outbox, args: &Args) -> anyhow::Result
                     std::thread::sleep(pace.until(time).max(SHORTEST_WAIT));
                 }
                 due = pace.now().max(time);
+            }
+            if let (Some(stride), Some(time)) = (stride, event.time())
+                && time >= stride_end
+            {
+                outbox.flush()?;
+                stride_end = time.floor(stride) + stride;
             }
             outbox.batch.push(event);
             if outbox.batch.events() >= args.batch.get() || outbox.batch.bytes() >= BATCH_BYTES {
@@ -246,6 +272,13 @@ fn conclude(
             counted(stats.edges, "edge"),
             counted(stats.components, "component"),
             if stats.bipartite { "" } else { "not " }
+        )?;
+    }
+    if let Some(alerts) = totals.alerts {
+        writeln!(
+            out,
+            "Its rules gave {}; see /v1/graphs/{graph}/alerts.",
+            counted(alerts, "alert")
         )?;
     }
     Ok(out.flush()?)

@@ -20,8 +20,10 @@ mod watch;
 mod worker;
 
 use std::fmt::Display;
+use std::path::Path;
 use std::process::ExitCode;
 
+use anyhow::Context;
 use clap::{Parser, Subcommand};
 
 const EXAMPLES: &str = "\
@@ -87,6 +89,13 @@ pub fn run() -> ExitCode {
 fn mistake(message: impl Display) -> anyhow::Error {
     let message = format!("{}\n", terminal::safe(&message.to_string()));
     clap::Error::raw(clap::error::ErrorKind::ValueValidation, message).into()
+}
+
+/// A token or a secret, without what editors put around it.
+fn read_secret_file(path: &Path) -> anyhow::Result<String> {
+    let text = std::fs::read_to_string(path)
+        .with_context(|| format!("cannot read the secret in {}", path.display()))?;
+    Ok(text.trim_start_matches('\u{feff}').trim().to_owned())
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@ use std::fs;
 use serde_json::{Map, Value, json};
 
 use super::mistake;
+use super::source::Lookout;
 use crate::input::Params;
 use crate::model::{Rule, Settings, Span, check_name};
 
@@ -80,6 +81,13 @@ impl GraphOptions {
             }
         }
         Ok(&self.rules)
+    }
+
+    /// For the hubs and prefixes that these flags name.
+    pub(super) fn lookout(&self) -> anyhow::Result<Lookout> {
+        let prefix = |rule: &NamedRule| rule.json["prefix"].as_str().map(str::to_owned);
+        let hubs = check_settings(&self.settings())?.hubs.into_iter().flat_map(|hubs| hubs.ids);
+        Ok(Lookout::new(self.rules.iter().filter_map(prefix).collect(), hubs.collect()))
     }
 }
 

@@ -48,7 +48,8 @@ pub(super) fn start_log(format: LogFormat, level: Level) {
         LogFormat::Plain => log.with_ansi(colour).boxed(),
         LogFormat::Json => log.json().flatten_event(true).boxed(),
     };
-    tracing_subscriber::registry().with(log.with_filter(filter)).init();
+    // A filter on the layer would drop the line that follows a library's `log_enabled!`.
+    tracing_subscriber::registry().with(log).with(filter).init();
     std::panic::set_hook(Box::new(|panic| {
         tracing::error!(backtrace = %std::backtrace::Backtrace::capture(), "{panic}");
     }));

@@ -62,6 +62,17 @@ pub(super) fn safe(text: &str) -> Cow<'_, str> {
     Cow::Owned(shown)
 }
 
+/// Writes a line of JSON. Escaped, the characters that steer a terminal still read as the same value.
+pub(super) fn write_json(out: &mut impl Write, json: &str) -> io::Result<()> {
+    for run in json.split_inclusive(steers_terminal) {
+        match run.char_indices().next_back().filter(|&(_, last)| steers_terminal(last)) {
+            Some((at, last)) => write!(out, "{}\\u{:04x}", &run[..at], u32::from(last))?,
+            None => out.write_all(run.as_bytes())?,
+        }
+    }
+    writeln!(out)
+}
+
 fn steers_terminal(character: char) -> bool {
     character.is_control()
         || matches!(
@@ -108,5 +119,12 @@ mod tests {
     fn text_cannot_steer_the_terminal() {
         assert_eq!(safe("Éowyn \"7\" 東京"), "Éowyn \"7\" 東京");
         assert_eq!(safe("\x1b[2J\r\n\u{9b}\u{202e}x"), r"\u{1b}[2J\r\n\u{9b}\u{202e}x");
+    }
+
+    #[test]
+    fn json_cannot_steer_the_terminal() {
+        let mut out = Vec::new();
+        write_json(&mut out, "[\"é\u{9b}2J\u{202e}\"]").unwrap();
+        assert_eq!(String::from_utf8(out).unwrap(), "[\"é\\u009b2J\\u202e\"]\n");
     }
 }

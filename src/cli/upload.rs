@@ -49,6 +49,8 @@ pub(super) struct Totals {
     pub(super) missed_summaries: u64,
     pub(super) seq: u64,
     pub(super) stats: Option<Stats>,
+    /// Only for a graph with rules.
+    pub(super) alerts: Option<u64>,
 }
 
 /// The receipt of a repeated batch may have nothing but `seq`.
@@ -67,11 +69,25 @@ pub(super) struct Upload {
     pub(super) totals: Totals,
     /// Shrinks to what the server takes.
     largest_body: usize,
+    /// How many alerts came before the upload, if the graph has rules.
+    earlier_alerts: Option<u64>,
 }
 
 impl Upload {
-    pub(super) fn new(api: GraphApi) -> Upload {
-        Upload { api, totals: Totals::default(), largest_body: usize::MAX }
+    pub(super) fn new(api: GraphApi, earlier_alerts: Option<u64>) -> Upload {
+        Upload { api, totals: Totals::default(), largest_body: usize::MAX, earlier_alerts }
+    }
+
+    pub(super) fn has_rules(&self) -> bool {
+        self.earlier_alerts.is_some()
+    }
+
+    /// Call it after the last batch.
+    pub(super) fn count_alerts(&mut self) -> anyhow::Result<()> {
+        if let Some(earlier) = self.earlier_alerts {
+            self.totals.alerts = Some(self.api.alerts()?.saturating_sub(earlier));
+        }
+        Ok(())
     }
 
     /// Makes one commit of the batch, or several if the server finds it too large.

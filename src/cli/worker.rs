@@ -98,16 +98,14 @@ fn bind(listen: &str, has_secret: bool) -> anyhow::Result<TcpListener> {
 
 fn read_secret(file: Option<&Path>) -> anyhow::Result<Secret> {
     let Some(file) = file else { return Ok(Secret::new("")) };
-    let text = std::fs::read_to_string(file)
-        .with_context(|| format!("cannot read the secret file {}", file.display()))?;
-    let text = text.trim_start_matches('\u{feff}').trim();
+    let text = super::read_secret_file(file)?;
     ensure!(
         text.len() >= SHORTEST_SECRET,
         "{} must hold a secret of {SHORTEST_SECRET} characters or more; \
          make one with `openssl rand -hex 32`",
         file.display()
     );
-    Ok(Secret::new(text))
+    Ok(Secret::new(&text))
 }
 
 #[derive(clap::Args)]

@@ -5,7 +5,7 @@
 
 use super::Engine;
 use crate::graph::IdKey;
-use crate::model::{Clock, Commit, Edge, Event, Slot, Span, Time, VertexId};
+use crate::model::{Clock, Commit, Edge, Event, Slot, Span, Time};
 use crate::summary::Seen;
 
 /// How many events apart the stages of the pipeline run.
@@ -14,16 +14,6 @@ const STAGE: usize = 8;
 const RING: usize = 4 * STAGE;
 /// A long batch is cut into steps of this many events, which bounds the edges that linger.
 const STEP_EVENTS: usize = if cfg!(test) { 64 } else { 8192 };
-
-/// The ids that an event names. One about a single vertex names it twice.
-#[inline]
-fn ends(event: &Event) -> Option<[&VertexId; 2]> {
-    match event {
-        Event::AddEdge { src, dst, .. } | Event::RemoveEdge { src, dst, .. } => Some([src, dst]),
-        Event::AddVertex { id, .. } | Event::RemoveVertex { id, .. } => Some([id, id]),
-        Event::Watermark { .. } => None,
-    }
-}
 
 impl Engine {
     /// A pipeline: while one event applies, the memory that later ones need is on its way.
@@ -38,7 +28,7 @@ impl Engine {
                 events.get(index).map(|event| (index, event))
             };
             let interner = self.graph.interner();
-            if let Some([src, dst]) = events.get(front).and_then(ends) {
+            if let Some([src, dst]) = events.get(front).and_then(Event::ends) {
                 keys[front % RING] = [interner.key(src), interner.key(dst)];
                 keys[front % RING].iter().for_each(|&key| interner.prefetch(key));
             }
@@ -46,7 +36,7 @@ impl Engine {
                 keys[index % RING].iter().for_each(|&key| interner.prefetch_spelling(key));
             }
             if let Some((index, event)) = behind(2)
-                && let Some([src, dst]) = ends(event)
+                && let Some([src, dst]) = event.ends()
             {
                 let keys = keys[index % RING];
                 let (src, dst) = (self.graph.intern(src, keys[0]), self.graph.intern(dst, keys[1]));

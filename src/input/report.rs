@@ -56,7 +56,8 @@ impl Report {
         if late > accepted / 2 {
             self.warnings.push(format!(
                 "{late} of {accepted} events were late: they had left the window when they \
-                 arrived; sort the input by time (anabranch load --sort), or raise max_delay"
+                 arrived; sort the input by time (anabranch load --sort) or raise max_delay, and \
+                 use a new graph if this one has seen later times"
             ));
         }
     }

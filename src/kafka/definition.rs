@@ -9,6 +9,7 @@ use utoipa::ToSchema;
 use super::progress::Progress;
 use crate::input::Params;
 use crate::model::{Invalid, read_object};
+use crate::runtime;
 use crate::store::{Source, from_json, to_json};
 
 /// A Kafka topic, and how to read its records.
@@ -64,15 +65,18 @@ impl Definition {
         choice.is_some_and(|choice| choice.eq_ignore_ascii_case("skip"))
     }
 
-    /// The source that takes the place of `old`. With the same topic it goes on from the same
-    /// offsets, even if it had stopped.
-    pub(crate) fn replacing(&self, old: Option<&Source>) -> Source {
-        let same_topic = |old: &&Source| {
-            from_json::<Definition>(&old.definition).is_ok_and(|old| old.topic == self.topic)
-        };
-        let kept = old.filter(same_topic).and_then(|old| from_json(&old.progress).ok());
-        let progress = Progress { stopped: None, ..kept.unwrap_or_default() };
-        Source { definition: to_json(self), progress: to_json(&progress) }
+    /// The source that takes the place of `old`. It goes on from the same offsets, even if it had
+    /// stopped. So the topic can change only while there are none, and a typo cannot erase them.
+    pub(crate) fn replacing(&self, old: Option<&Source>) -> Result<Source, runtime::Error> {
+        let mut progress = Progress::default();
+        if let Some(old) = old {
+            progress = Progress { stopped: None, ..from_json(&old.progress)? };
+            let topic = from_json::<Definition>(&old.definition)?.topic;
+            if topic != self.topic && !progress.offsets.is_empty() {
+                return Err(runtime::Error::OtherTopic);
+            }
+        }
+        Ok(Source { definition: to_json(self), progress: to_json(&progress) })
     }
 }
 
@@ -120,11 +124,9 @@ mod tests {
         let progress =
             Progress { offsets: vec![7], stopped: Some("bad".into()), ..Progress::default() };
         let old = Source { definition: r#"{"topic":"t"}"#.into(), progress: to_json(&progress) };
-        let after = |json| from_json(&read(json).unwrap().replacing(Some(&old)).progress);
-        assert_eq!(
-            after(r#"{"topic":"t","on_error":"skip"}"#),
-            Ok(Progress { stopped: None, ..progress })
-        );
-        assert_eq!(after(r#"{"topic":"u"}"#), Ok(Progress::default()));
+        let after = |json| read(json).unwrap().replacing(Some(&old));
+        let going_on = after(r#"{"topic":"t","on_error":"skip"}"#).unwrap();
+        assert_eq!(from_json(&going_on.progress), Ok(Progress { stopped: None, ..progress }));
+        assert_eq!(after(r#"{"topic":"u"}"#), Err(runtime::Error::OtherTopic));
     }
 }

@@ -1,6 +1,7 @@
 //! Gives each stored source a thread, which reads it for as long as it exists and tries again,
 //! ever more slowly, after trouble.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
@@ -13,7 +14,7 @@ use super::session::Session;
 use super::status::{Live, SourceId, source_id};
 use super::{Board, Brokers};
 use crate::input::Limits;
-use crate::runtime::{self, Graph, Runtime};
+use crate::runtime::{self, Graph, Outage, Runtime};
 use crate::store::Source;
 
 /// How often to look for sources that are new, changed or gone.
@@ -50,6 +51,7 @@ impl Brokers {
                         name: name.clone(),
                         limits,
                         tokio: Handle::current(),
+                        outage: Cell::default(),
                         board: board.clone(),
                         stopping: stopping.clone(),
                     };
@@ -70,6 +72,8 @@ pub(super) struct Reader {
     pub(super) name: String,
     pub(super) limits: (Limits, usize),
     pub(super) tokio: Handle,
+    /// Set unless a session is well.
+    outage: Cell<Option<Outage>>,
     board: Board,
     stopping: CancellationToken,
 }
@@ -82,6 +86,7 @@ impl Reader {
                 definition.clone_from(&source.definition);
                 self.post(|live| *live = Live::default());
             }
+            self.mark_outage(true);
             let outcome = Session::new(&self, source).and_then(Session::run);
             // A source that is replaced or deleted under its session is in no trouble.
             let is_trouble = |error: &anyhow::Error| {
@@ -103,6 +108,7 @@ impl Reader {
 
     /// Posts the trouble, and logs a change. Returns whether there was none before.
     pub(super) fn report(&self, trouble: Option<String>) -> bool {
+        self.mark_outage(trouble.is_some());
         let before = self.post(|live| std::mem::replace(&mut live.trouble, trouble.clone()));
         let (graph, source) = self.names();
         match &trouble {
@@ -111,6 +117,11 @@ impl Reader {
             None => tracing::info!(graph, source, "the source reads again"),
         }
         before.is_none()
+    }
+
+    fn mark_outage(&self, out: bool) {
+        let earlier = self.outage.take();
+        self.outage.set(out.then(|| earlier.unwrap_or_else(|| Outage::begin(&self.graph))));
     }
 
     /// As it is stored. None once the source or its graph is gone.

@@ -79,6 +79,18 @@ impl Event {
         self
     }
 
+    /// The ids that it names. An event about a single vertex names it twice.
+    #[inline]
+    pub(crate) fn ends(&self) -> Option<[&VertexId; 2]> {
+        match self {
+            Event::AddEdge { src, dst, .. } | Event::RemoveEdge { src, dst, .. } => {
+                Some([src, dst])
+            }
+            Event::AddVertex { id, .. } | Event::RemoveVertex { id, .. } => Some([id, id]),
+            Event::Watermark { .. } => None,
+        }
+    }
+
     /// The event's own time, if it has one.
     #[inline]
     pub fn time(&self) -> Option<Time> {

@@ -19,10 +19,16 @@ pub(crate) enum Error {
     NoSource(String),
     /// 409.
     #[error(
-        "the graph exists with another {0:?}, which cannot change; repeat its value, \
-         or delete the graph first"
+        "the graph exists with another {0:?}, which cannot change; repeat the value that \
+         GET shows, or delete the graph first"
     )]
     Conflict(&'static str),
+    /// 409.
+    #[error(
+        "the source has read another topic, and would lose its offsets; repeat that topic, \
+         or DELETE the source first"
+    )]
+    OtherTopic,
     /// 413.
     #[error("the server holds its limit of {0} graphs; delete one, or raise --max-graphs")]
     TooManyGraphs(usize),

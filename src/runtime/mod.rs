@@ -43,4 +43,6 @@ pub(crate) use host::{live_bytes, now};
 pub(crate) use job::{Pending, Receipt};
 pub(crate) use metrics::Metrics;
 pub(crate) use registry::Runtime;
+#[cfg(any(feature = "kafka", test))]
+pub(crate) use ticks::Outage;
 pub(crate) use writer::Writer;

@@ -60,6 +60,8 @@ pub(super) struct Queue {
     /// The earliest watermark at which something happens, if a tick can get there.
     pub(super) due: Option<Time>,
     pub(super) quiet: Quiet,
+    /// The sources that cannot tell at the moment whether events are waiting.
+    pub(super) cut_off_sources: usize,
 }
 
 /// What a graph has on disk.

@@ -20,12 +20,12 @@ impl Graph {
     pub(crate) async fn put_source(
         self: &Arc<Self>,
         name: &str,
-        define: impl FnOnce(Option<&Source>) -> Source,
+        define: impl FnOnce(Option<&Source>) -> Result<Source, Error>,
     ) -> Result<Put, Error> {
         check_name("source", name)?;
         self.change(|queue| {
             let sources = &queue.admitted.sources;
-            let source = define(sources.get(name));
+            let source = define(sources.get(name))?;
             let outcome = match sources.get(name) {
                 Some(old) if *old == source => return Ok((Outcome::Same, Work::Barrier)),
                 Some(_) => Outcome::Updated,

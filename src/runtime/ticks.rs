@@ -24,6 +24,28 @@ pub(super) fn next_due(engine: &mut Engine) -> Option<Time> {
     if ticks { engine.next_due() } else { None }
 }
 
+/// While this lives, silence is not idleness: else an outage would make its whole backlog late.
+#[cfg(any(feature = "kafka", test))]
+pub(crate) struct Outage(Arc<Graph>);
+
+#[cfg(any(feature = "kafka", test))]
+impl Outage {
+    pub(crate) fn begin(graph: &Arc<Graph>) -> Outage {
+        graph.queue.lock().cut_off_sources += 1;
+        Outage(graph.clone())
+    }
+}
+
+#[cfg(any(feature = "kafka", test))]
+impl Drop for Outage {
+    fn drop(&mut self) {
+        let mut queue = self.0.queue.lock();
+        queue.cut_off_sources -= 1;
+        let watermark = queue.applied.as_ref().and_then(|overview| overview.watermark);
+        queue.quiet = Quiet { since: self.0.shared.host.uptime(), watermark };
+    }
+}
+
 impl Graph {
     /// Starts what a graph at rest has to do of its own accord.
     pub(super) fn poke(self: &Arc<Self>) {
@@ -43,6 +65,7 @@ impl Graph {
         let settings = queue.admitted.settings.as_ref()?;
         match settings.clock? {
             Clock::Wall => Some(self.shared.host.now() - settings.max_delay),
+            Clock::Event if queue.cut_off_sources > 0 => None,
             Clock::Event => {
                 let quiet = self.shared.host.uptime() - queue.quiet.since;
                 let idle = i64::try_from(quiet.as_millis()).ok()? - settings.idle_timeout?.millis();

@@ -73,6 +73,22 @@ impl Problem {
         runtime::Error::Internal.into()
     }
 
+    /// For a batch of a stream that failed after it was admitted. A stream has no key to retry with.
+    pub(super) fn of_stream(error: runtime::Error) -> Problem {
+        use runtime::Error::{Interrupted, Quarantined, Uncertain};
+        let cause = match &error {
+            Uncertain(cause) => format!("the disk failed ({cause})"),
+            Interrupted => "a worker was lost".into(),
+            Quarantined(_) => error.to_string(),
+            _ => return error.into(),
+        };
+        let detail = format!(
+            "{cause}. Some lines from `line` on may be stored too, so sending them again may \
+             count them twice in summaries; `anabranch load` can retry without that risk"
+        );
+        Problem { detail, ..error.into() }
+    }
+
     pub(super) fn code(&self) -> &'static str {
         self.code
     }
@@ -122,6 +138,7 @@ impl From<runtime::Error> for Problem {
             NoGraph(_) => (StatusCode::NOT_FOUND, "graph_not_found"),
             NoRule(_) => (StatusCode::NOT_FOUND, "rule_not_found"),
             NoSource(_) => (StatusCode::NOT_FOUND, "source_not_found"),
+            OtherTopic => (StatusCode::CONFLICT, "source_conflict"),
             Conflict(_) => (StatusCode::CONFLICT, "settings_conflict"),
             TooManyGraphs(_) => (StatusCode::PAYLOAD_TOO_LARGE, "too_many_graphs"),
             KeyReused => (StatusCode::UNPROCESSABLE_ENTITY, "key_reused"),
@@ -141,7 +158,10 @@ impl From<runtime::Error> for Problem {
 
 impl From<WebSocketUpgradeRejection> for Problem {
     fn from(rejection: WebSocketUpgradeRejection) -> Problem {
-        let detail = format!("this route takes a WebSocket handshake: {}", rejection.body_text());
+        let detail = format!(
+            "this takes a WebSocket handshake ({}); a plain batch goes to POST /events",
+            rejection.body_text()
+        );
         Problem::new(rejection.status(), "websocket_required", detail)
     }
 }

@@ -92,7 +92,7 @@ fn watch_explains_a_missing_graph_or_server() {
     let mut server = Server::start();
     assert!(Follower::watch(&server, &["g"]).failure().contains("there is no graph called \"g\""));
     server.kill();
-    assert!(Follower::watch(&server, &["g"]).failure().contains("start `anabranch serve`"));
+    assert!(Follower::watch(&server, &["g"]).failure().contains("`anabranch serve`"));
 }
 
 fn python() -> Command {

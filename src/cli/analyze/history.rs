@@ -60,7 +60,7 @@ impl History {
     pub(super) fn push(&mut self, row: Row) -> anyhow::Result<()> {
         match &mut self.layout {
             Layout::Table(rows) => rows.push(row),
-            Layout::Json => writeln!(self.out, "{}", serde_json::to_string(&row)?)?,
+            Layout::Json => terminal::write_json(&mut self.out, &serde_json::to_string(&row)?)?,
             Layout::Csv { begun } => {
                 if !std::mem::replace(begun, true) {
                     writeln!(self.out, "start,end,partial,events,{STATS_HEADER},raised,cleared")?;

@@ -11,11 +11,12 @@ use std::path::PathBuf;
 use anyhow::{anyhow, bail};
 
 use super::options::{GraphOptions, InputOptions, NamedRule, check_settings};
-use super::source::{self, Opened, Source, wall_clock};
+use super::source::{self, Opened, Source};
 use super::{mistake, terminal};
 use crate::engine::Engine;
-use crate::export;
+use crate::input::Report;
 use crate::model::{Clock, Command, Settings, Span, Time, Window};
+use crate::{export, runtime};
 use history::History;
 use steps::Steps;
 
@@ -83,7 +84,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<()> {
     if args.csv && args.every.is_none() && !rules.is_empty() {
         return Err(mistake("--csv has no place for alerts; add --every, or use --json"));
     }
-    let mut source = Opened::new(&args.file)?.read(params, &settings);
+    let mut source = Opened::new(&args.file)?.read(params, &settings, args.graph.lookout()?);
     if !args.no_sort {
         source.sort()?;
     }
@@ -110,7 +111,7 @@ fn step_through(
     }
     let late =
         steps.finish(|row| history.push(row))?.ok_or_else(|| no_times(&source, "--every"))?;
-    finish_reading(source, late);
+    warn_of_doubts(&finish_reading(source, late));
     history.finish()
 }
 
@@ -120,7 +121,7 @@ fn read_whole(
     rules: &[NamedRule],
     args: &Args,
 ) -> anyhow::Result<()> {
-    let (now, mut events, mut late) = (wall_clock(), 0, 0);
+    let (now, mut events, mut late) = (runtime::now(), 0, 0);
     while let Some(piece) = source.next_piece()? {
         events += piece.events.len() as u64;
         late += engine.apply(&Command::Events(piece.events), now).late;
@@ -134,6 +135,9 @@ fn read_whole(
         rules.iter().flat_map(|rule| engine.apply(&put(rule), now).alerts).collect();
     let name = source.name().to_owned();
     let report = finish_reading(source, late);
+    if args.export.is_some() || args.csv {
+        warn_of_doubts(&report);
+    }
     if let Some(format) = args.export {
         let snapshot = engine.snapshot(format.detail());
         return Ok(export::write(&snapshot, format, args.raw, terminal::stdout())?);
@@ -146,13 +150,18 @@ fn read_whole(
     }
 }
 
-fn finish_reading(source: Source, late: u64) -> crate::input::Report {
+fn finish_reading(source: Source, late: u64) -> Report {
     let report = source.finish(0);
     if late > 0 {
         let edges = terminal::counted(late, "edge");
         terminal::warn(format_args!("{edges} came too late for the window; leave out --no-sort"));
     }
     report
+}
+
+/// For outputs that have no place to say how the file was read.
+fn warn_of_doubts(report: &Report) {
+    report.read_as.note.iter().for_each(|note| terminal::warn(source::as_flags(note)));
 }
 
 fn no_times(source: &Source, flag: &str) -> anyhow::Error {

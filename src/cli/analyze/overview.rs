@@ -53,7 +53,7 @@ impl<'a> Overview<'a> {
 
     pub(super) fn write_json(&self) -> anyhow::Result<()> {
         let mut out = terminal::stdout();
-        writeln!(out, "{}", serde_json::to_string(self)?)?;
+        terminal::write_json(&mut out, &serde_json::to_string(self)?)?;
         Ok(out.flush()?)
     }
 

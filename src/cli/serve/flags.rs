@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use clap::builder::BoolishValueParser;
 use tracing::Level;
 
 use super::values::{duration, host, origin, size};
+use crate::cli::read_secret_file;
 use crate::cli::worker::ClusterFlags;
 use crate::server::{self, TlsFiles};
 use crate::{input, kafka, runtime};
@@ -198,15 +199,13 @@ impl Args {
 }
 
 fn read_token(path: &Path) -> anyhow::Result<String> {
-    let text = std::fs::read_to_string(path)
-        .with_context(|| format!("cannot read the token file {}", path.display()))?;
-    let token = text.trim_start_matches('\u{feff}').trim();
+    let token = read_secret_file(path)?;
     ensure!(
         !token.is_empty() && token.bytes().all(|byte| byte == b' ' || byte.is_ascii_graphic()),
         "{} must hold a token on one line of ASCII; make one with `openssl rand -hex 32`",
         path.display()
     );
-    Ok(token.into())
+    Ok(token)
 }
 
 #[cfg(test)]

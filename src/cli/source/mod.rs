@@ -1,5 +1,6 @@
 //! The events of a file or of standard input, in bounded memory, with a progress bar.
 
+mod lookout;
 mod sort;
 mod wording;
 
@@ -7,17 +8,18 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Read};
 use std::path::Path;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, anyhow, ensure};
 use indicatif::{HumanCount, ProgressBar};
 
 use super::{mistake, terminal};
 use crate::input::{Context, InputError, Params, Reader, Report};
-use crate::model::{Event, Settings, Span, Time};
+use crate::model::{Event, Settings, Span};
+use crate::runtime;
+pub(super) use lookout::Lookout;
 use sort::{Sorted, Sorter};
-use wording::as_flags;
-pub(super) use wording::describe;
+pub(super) use wording::{as_flags, describe};
 
 const READ_BYTES: usize = 1 << 16;
 /// What `--sort` holds in memory before it spills to a temporary file.
@@ -30,11 +32,6 @@ const SHOWN_ERRORS: usize = 10;
 const BYTES_BAR: &str = "{msg} {wide_bar} {percent}% {binary_bytes_per_sec}, {eta} left";
 const BYTES_SPINNER: &str = "{msg} {spinner} {binary_bytes} {binary_bytes_per_sec}";
 const EVENTS_BAR: &str = "{msg} {wide_bar} {percent}% {per_sec:0}, {eta} left";
-
-pub(super) fn wall_clock() -> Time {
-    let since_epoch = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-    Time(i64::try_from(since_epoch.as_millis()).unwrap_or(i64::MAX)).min(Time::MAX)
-}
 
 /// An input that has been opened but not read.
 pub(super) struct Opened {
@@ -63,7 +60,7 @@ impl Opened {
     }
 
     /// Begins to read events for a graph with these settings.
-    pub(super) fn read(self, params: Params, settings: &Settings) -> Source {
+    pub(super) fn read(self, params: Params, settings: &Settings, lookout: Lookout) -> Source {
         let Opened { name, mut bytes, length } = self;
         // A thread of its own does the blocking reads, so that a pause in a pipe can be noticed.
         let (sender, blocks) = mpsc::sync_channel(4);
@@ -86,7 +83,7 @@ impl Opened {
             name,
             blocks,
             block: Vec::new(),
-            reader: Reader::new(params, Context::new(settings, wall_clock())),
+            reader: Reader::new(params, Context::new(settings, runtime::now())),
             max_future: settings.max_future,
             is_pipe: length.is_none(),
             follows: false,
@@ -94,6 +91,7 @@ impl Opened {
             state: State::Reading,
             bar: terminal::progress_bar(length, template),
             events: 0,
+            lookout,
         }
     }
 }
@@ -111,6 +109,7 @@ pub(super) struct Source {
     state: State,
     bar: ProgressBar,
     events: u64,
+    lookout: Lookout,
 }
 
 enum State {
@@ -178,7 +177,7 @@ impl Source {
     fn read_piece(&mut self, piece: &mut Piece) -> anyhow::Result<()> {
         let outcome = match self.fill_block()? {
             Ok(()) => {
-                self.reader.set_latest(wall_clock() + self.max_future);
+                self.reader.set_latest(runtime::now() + self.max_future);
                 self.reader.push(&self.block, &mut piece.events).map(|taken| {
                     self.block.drain(..taken);
                     self.bar.inc(taken as u64);
@@ -193,6 +192,7 @@ impl Source {
                 self.reader.finish(&mut piece.events)
             }
         };
+        self.lookout.scan(&piece.events);
         if let Err(error) = outcome {
             self.state = State::Failed(error);
         }
@@ -237,6 +237,9 @@ impl Source {
         }
         for warning in &report.warnings {
             terminal::warn(as_flags(warning));
+        }
+        if matches!(self.state, State::Done) {
+            self.lookout.warning().into_iter().for_each(terminal::warn);
         }
         report
     }

@@ -6,7 +6,7 @@ use crate::input::{PARAMETERS, Report};
 const SETTINGS: [&str; 3] = ["max_delay", "max_future", "time_unit"];
 
 /// The reader names its cures as query parameters: `on_error=skip` becomes `--on-error skip`.
-pub(super) fn as_flags(message: &str) -> String {
+pub(in crate::cli) fn as_flags(message: &str) -> String {
     let mut quoting = false;
     let words = message.split(' ').map(|word| {
         let flag = if quoting { None } else { as_flag(word) };

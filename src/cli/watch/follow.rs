@@ -17,6 +17,7 @@ use tokio_tungstenite::tungstenite::{Error, Message};
 use tokio_tungstenite::{MaybeTlsStream, WebSocketStream, connect_async};
 
 use super::join::Joiner;
+use crate::cli::client::{TOKEN_CURE, cannot_reach};
 use crate::cli::terminal;
 
 /// Three heartbeats.
@@ -55,10 +56,9 @@ pub(super) async fn follow(
                 receive(socket, &mut cursor, &mut print).await?
             }
             // A server that has never answered is more likely a wrong address than an outage.
-            Err(Setback::Unreachable(cause)) if !reached => bail!(
-                "cannot reach {} ({cause}); start `anabranch serve`, or name the server with --server",
-                target.server
-            ),
+            Err(Setback::Unreachable(cause)) if !reached => {
+                return Err(cannot_reach(&target.server, &cause));
+            }
             Err(Setback::Unreachable(cause) | Setback::Busy(cause)) => cause,
         };
         if !warned {
@@ -99,6 +99,7 @@ fn detail(refusal: &Response) -> String {
     let problem =
         refusal.body().as_deref().and_then(|body| serde_json::from_slice::<Value>(body).ok());
     match problem.as_ref().and_then(|problem| problem["detail"].as_str()) {
+        _ if refusal.status() == StatusCode::UNAUTHORIZED => TOKEN_CURE.to_owned(),
         Some(detail) => detail.to_owned(),
         None => format!("the server answered {}", refusal.status()),
     }

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use console::{Color, style};
 use serde::Deserialize;
 
-use crate::cli::terminal::safe;
+use crate::cli::terminal::{counted, safe};
 use crate::model::{Component, Merge, Split, Stats, Summary, Verdict, VertexId};
 
 /// How many lines one list of a commit may take. Alerts and summaries are never cut short.
@@ -54,7 +54,7 @@ pub(super) fn write(out: &mut impl Write, message: &Message) -> io::Result<()> {
     write_lists(&mut lines, message)?;
     for summary in &message.summaries {
         let Summary { series, start, end, events, .. } = summary;
-        let text = format!("{series}, {start} to {end}: {}", count(*events, "event", "events"));
+        let text = format!("{series}, {start} to {end}: {}", counted(*events, "event"));
         lines.one("summary", Color::Blue, &text)?;
     }
     for Alert { rule, state, case, subject, into } in &message.alerts {
@@ -70,7 +70,7 @@ pub(super) fn write(out: &mut impl Write, message: &Message) -> io::Result<()> {
 
 fn write_components(lines: &mut Lines<impl Write>, message: &Message) -> io::Result<()> {
     let sized = |label: &VertexId| match message.components.iter().find(|c| c.label == *label) {
-        Some(component) => format!("{label} ({})", count(component.size, "vertex", "vertices")),
+        Some(component) => format!("{label} ({})", counted(component.size, "vertex")),
         None => label.to_string(),
     };
     lines.list("merge", Color::Green, &message.merges, |Merge { from, into }| {
@@ -137,20 +137,16 @@ fn listed(ids: &[VertexId], separator: &str, spell: impl Fn(&VertexId) -> String
 }
 
 fn figures(stats: &Stats) -> String {
-    let triangles = stats.triangles.map(|n| format!(", {}", count(n, "triangle", "triangles")));
+    let triangles = stats.triangles.map(|n| format!(", {}", counted(n, "triangle")));
     format!(
         "{}, {}, {} (largest {}), max degree {}{}",
-        count(stats.vertices, "vertex", "vertices"),
-        count(stats.edges, "edge", "edges"),
-        count(stats.components, "component", "components"),
+        counted(stats.vertices, "vertex"),
+        counted(stats.edges, "edge"),
+        counted(stats.components, "component"),
         stats.largest_component,
         stats.max_degree,
         triangles.unwrap_or_default()
     )
-}
-
-fn count(number: u64, one: &str, many: &str) -> String {
-    format!("{number} {}", if number == 1 { one } else { many })
 }
 
 #[cfg(test)]

@@ -4,8 +4,7 @@ mod follow;
 mod join;
 mod lines;
 
-use std::borrow::Cow;
-use std::io::{self, Write};
+use std::io::Write;
 
 use anyhow::Context;
 
@@ -79,7 +78,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<()> {
     let mut out = terminal::stdout();
     let print = |message: &str| {
         if args.json {
-            write_json(&mut out, message)?;
+            terminal::write_json(&mut out, message)?;
         } else {
             let message =
                 serde_json::from_str(message).context("cannot read the server's message")?;
@@ -89,32 +88,4 @@ pub(super) fn run(args: Args) -> anyhow::Result<()> {
     };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     runtime.block_on(follow::follow(&target, args.after.map(|cursor| cursor.to_string()), print))
-}
-
-/// JSON may hold characters that steer a terminal. Escaped, they still read as the same value.
-fn write_json(out: &mut impl Write, json: &str) -> io::Result<()> {
-    let harmless = |text: &str| matches!(terminal::safe(text), Cow::Borrowed(_));
-    if harmless(json) {
-        return writeln!(out, "{json}");
-    }
-    for character in json.chars() {
-        if harmless(character.encode_utf8(&mut [0; 4])) {
-            write!(out, "{character}")?;
-        } else {
-            write!(out, "\\u{:04x}", u32::from(character))?;
-        }
-    }
-    writeln!(out)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn json_cannot_steer_the_terminal() {
-        let mut out = Vec::new();
-        write_json(&mut out, "[\"é\u{9b}2J\u{202e}\"]").unwrap();
-        assert_eq!(String::from_utf8(out).unwrap(), "[\"é\\u009b2J\\u202e\"]\n");
-    }
 }

@@ -209,9 +209,12 @@ fn assign_by_position(
         3 => &[Role::Weight],
         4 => &[Role::Weight, Role::Time],
         _ => {
+            let joined =
+                " (if its lines have run together, send it with curl --data-binary, not -d)";
+            let joined = if data.len() == 1 { joined } else { "" };
             return Err(InputError::bad_columns(format!(
                 "the table has {width} columns and no header that is known; name its columns by \
-                 number, as in src=1, dst=2 and time=5, or give header=true"
+                 number, as in src=1, dst=2 and time=5, or give header=true{joined}"
             )));
         }
     };

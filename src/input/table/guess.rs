@@ -76,9 +76,24 @@ pub(super) fn layout(
         Layout::new(&sample, header, data, params).map_err(|e| e.at(line_of(first)))?;
     layout.header = header
         .map(|row| split::trim(&String::from_utf8_lossy(&bytes[row.bytes.clone()])).to_owned());
-    sink.report.read_as.note = note;
+    sink.report.read_as.note = note.or_else(|| further_ends(&layout, header?, params));
     warnings::of_layout(&layout, header, data, sink);
     Ok(Some((layout, above)))
+}
+
+/// Where the ends were taken by position, the columns that are left over may hold ids too.
+fn further_ends(layout: &Layout, header: &SampleRow, params: &Params) -> Option<String> {
+    if params.all_named().next().is_some() || names_the_ends(header, params) {
+        return None;
+    }
+    let dst = &layout.targets.first()?.name;
+    let unused = (0..layout.width).filter(|&at| layout.role(at).is_none());
+    let other = unused.map(|at| header.cell(at)).find(|name| !name.is_empty())?;
+    Some(format!(
+        "the edges run to {} alone; for several a row, give dst={}",
+        shown(dst),
+        shown(&format!("{dst},{other}"))
+    ))
 }
 
 /// The sample as the best separator cuts it, and the row that names its ends if there is one.

@@ -3,6 +3,7 @@
 use super::machine::Server;
 use super::{edge, timed_edge};
 use crate::model::Time;
+use crate::runtime::Outage;
 
 fn seq_and_edges(server: &Server) -> (u64, u64) {
     let overview = server.overview();
@@ -48,4 +49,17 @@ fn an_event_clock_without_a_timeout_stands_still() {
     server.post(timed_edge(1, 2, 0)).unwrap();
     server.wait(3_600_000);
     assert_eq!(seq_and_edges(&server), (1, 1));
+}
+
+#[test]
+fn the_outage_of_a_source_is_not_idleness() {
+    let server = Server::with(r#"{"window":{"size":"1s"},"idle_timeout":"5s","summaries":{}}"#);
+    server.post(timed_edge(1, 2, 0)).unwrap();
+    let outage = Outage::begin(&server.runtime.get("g").unwrap());
+    server.wait(3_600_000);
+    drop(outage);
+    server.wait(5999);
+    assert_eq!(seq_and_edges(&server), (1, 1));
+    server.wait(1);
+    assert_eq!(seq_and_edges(&server), (2, 0));
 }

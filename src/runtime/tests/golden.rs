@@ -83,7 +83,7 @@ fn make() -> Server {
             post(&server, "counted", &format!("round-{round}"), mixed_events(round));
         }
         let from = Source { definition: DEFINITION.into(), progress: "{}".into() };
-        server.finish(graph.put_source(source, |_| from.clone())).unwrap();
+        server.finish(graph.put_source(source, |_| Ok(from.clone()))).unwrap();
         let (progress, batch) = (PROGRESS.into(), server.runtime.batch(edge(0, 4)));
         let pending = server.finish(graph.advance_source(source, &from, progress, batch));
         server.finish(pending.unwrap()).unwrap();

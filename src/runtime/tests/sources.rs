@@ -20,7 +20,8 @@ fn advance(server: &Server, from: &str, to: &str, events: Vec<Event>) -> Result<
 #[test]
 fn progress_moves_with_its_batch_and_only_from_where_it_stands() {
     let mut server = Server::with("{}");
-    let put = server.finish(server.runtime.get("g").unwrap().put_source("s", |_| at("0"))).unwrap();
+    let put =
+        server.finish(server.runtime.get("g").unwrap().put_source("s", |_| Ok(at("0")))).unwrap();
     assert_eq!((put.outcome, put.overview.seq), (Outcome::Created, 0));
     assert_eq!(advance(&server, "0", "1", edge(1, 2)), Ok(1));
     assert_eq!(advance(&server, "0", "1", edge(1, 2)), Err(Error::NoSource("s".into())));

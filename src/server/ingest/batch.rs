@@ -10,7 +10,9 @@ use bytes::Bytes;
 use flate2::bufread::MultiGzDecoder;
 use tokio::task::spawn_blocking;
 
-use super::{InputParams, Receipt, count_refusal, input_context, input_params, query_pairs};
+use super::{
+    InputParams, Receipt, count_refusal, input_context, input_params, query_pairs, refuse_forms,
+};
 use crate::input::{self, Context, Params, Reader, Report};
 use crate::model::Event;
 use crate::runtime::{self, Pending, Wait};
@@ -49,6 +51,7 @@ pub(in crate::server) async fn post_events(
 ) -> Result<Json<Receipt>, Problem> {
     let commit = async {
         let params = input_params(&query_pairs(&uri))?;
+        refuse_forms(&headers)?;
         let key = idempotency_key(&headers)?;
         let (bytes, share) =
             body::read(&app, body, app.config.max_batch, || too_large(&app)).await?;

@@ -5,7 +5,7 @@ mod cutter;
 pub(super) mod socket;
 pub(super) mod stream;
 
-use axum::http::Uri;
+use axum::http::{HeaderMap, Uri, header};
 use serde::Serialize;
 use utoipa::openapi::path::{Parameter, ParameterBuilder, ParameterIn};
 use utoipa::{IntoParams, PartialSchema, ToSchema};
@@ -66,6 +66,17 @@ fn query_pairs(uri: &Uri) -> Pairs {
 fn input_params(pairs: &Pairs) -> Result<Params, Problem> {
     Params::from_pairs(pairs.iter().map(|(name, value)| (name.as_str(), value.as_str())))
         .map_err(Problem::bad_parameter)
+}
+
+/// The content decides the format, but a form's boundaries would be read as rows.
+fn refuse_forms(headers: &HeaderMap) -> Result<(), Problem> {
+    match headers.get(header::CONTENT_TYPE) {
+        Some(kind) if kind.as_bytes().starts_with(b"multipart/") => Err(Problem::bad_request(
+            "bad_request",
+            "a multipart form is not read; send the file itself, as with curl --data-binary @FILE",
+        )),
+        _ => Ok(()),
+    }
 }
 
 fn input_context(app: &App, settings: &Settings) -> Context {

@@ -3,7 +3,8 @@
 //! The next batch is read while earlier ones are logged and applied. A full queue stops the
 //! reading, and TCP passes that on to the sender.
 //!
-//! Invariant: the committed events are a prefix of the body, and every problem says where it ends.
+//! Invariant: the committed events are a prefix of the body. Every problem says where that ends,
+//! or, after a failed disk or worker, how far it reaches at least.
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -18,7 +19,9 @@ use tokio::task::spawn_blocking;
 use tokio::time::{Instant, sleep_until};
 
 use super::cutter::{Cut, Cutter, Then};
-use super::{InputParams, Receipt, count_refusal, input_context, input_params, query_pairs};
+use super::{
+    InputParams, Receipt, count_refusal, input_context, input_params, query_pairs, refuse_forms,
+};
 use crate::input::Reader;
 use crate::runtime::{self, Pending, Wait};
 use crate::server::app::App;
@@ -55,6 +58,7 @@ pub(in crate::server) async fn post_stream(
     headers: HeaderMap,
     body: Body,
 ) -> Result<Json<Receipt>, Problem> {
+    refuse_forms(&headers)?;
     // A task of its own, so that the lines in hand are committed even if the connection breaks.
     let sockets = app.sockets.clone();
     let mut receipt = sockets.spawn(async move { run(&app, &graph, &uri, body).await }).await??;
@@ -251,10 +255,10 @@ impl Ledger {
                 Ok(())
             }
             Err(error) => {
-                // The writer commits nothing after a batch that failed.
+                // The writer admits nothing after a batch that failed.
                 self.in_flight.clear();
                 self.next_line = batch.first_line;
-                Err(error.into())
+                Err(Problem::of_stream(error))
             }
         })
     }

@@ -77,3 +77,18 @@ fn mistakes_name_their_cure() {
     run("analyze - --window 1h --slide 2h", "").fails(2, "slide is longer than size");
     run(r#"analyze - --rule {"when":"degree"}"#, "").fails(2, "at_least");
 }
+
+#[test]
+fn what_would_go_wrong_in_silence_gets_a_warning() {
+    let table = "Account,Device,Card\n1,2,3\n";
+    let rule = r#"--rule {"when":"component_size","at_least":2,"prefix":"account:"}"#;
+    for (flags, warning) in [
+        (&*format!("--prefix auto {rule}"), r#"prefix "account:"; its ids look like "Account:1""#),
+        ("--prefix auto --hub 2", r#"the hub "2" is not in the input"#),
+        ("--export dot", r#"give --dst "Device,Card""#),
+    ] {
+        let outcome = run(&format!("analyze - {flags}"), table);
+        assert!(outcome.code == 0 && outcome.err.contains(warning), "{flags}: {}", outcome.err);
+    }
+    assert_eq!(run("analyze - --dst 2,3 --prefix auto --hub dst2:2 --csv", "1,2,3").err, "");
+}

@@ -161,5 +161,23 @@ fn an_address_that_never_answers_is_not_retried() {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let child = start(&format!("load - --graph g --server {}", listener.local_addr().unwrap()));
     drop(listener.accept().unwrap());
-    wait(child).fails(1, "start a server with `anabranch serve`");
+    wait(child).fails(1, "check --server");
+}
+
+#[test]
+fn with_a_rule_a_week_of_payments_raises_every_planted_ring_once() {
+    let (server, print) = (Server::start(), |what| run(&format!("generate payments{what}"), ""));
+    let [settings, rule] = [" --print settings", " --print rule"].map(print);
+    server.put(GRAPH, settings.ok()).ok();
+    server.put(&format!("{GRAPH}/rules/ring"), rule.ok()).ok();
+    let outcome = load(&server, "", print("").ok());
+    let alerts = server.get(&format!("{GRAPH}/alerts?limit=1000")).ok()["items"].take();
+    let alerts = alerts.as_array().unwrap();
+    let raised = alerts.iter().filter(|alert| alert["state"] == "raised").count();
+    assert_eq!(raised, print(" --print planted").ok().lines().count());
+    assert!(
+        outcome.ok().contains(&format!("rules gave {} alerts", alerts.len())),
+        "{}",
+        outcome.out
+    );
 }

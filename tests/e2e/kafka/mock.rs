@@ -39,7 +39,9 @@ impl Kafka {
         let cluster = MockCluster::new(2).unwrap();
         cluster.create_topic("t", partitions, 1).unwrap();
         let servers = cluster.bootstrap_servers();
-        let properties = format!("bootstrap.servers={servers}\nreconnect.backoff.max.ms=200");
+        // The mock leaves out the checksum of a transaction's marker.
+        let properties =
+            format!("bootstrap.servers={servers}\nreconnect.backoff.max.ms=200\ncheck.crcs=false");
         std::fs::write(config, properties).unwrap();
         Kafka { producer: producer(&cluster, &[]), cluster }
     }

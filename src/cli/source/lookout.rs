@@ -1,0 +1,42 @@
+//! Notices a hub or a rule's prefix that fits no id of the input, and so would do nothing in silence.
+
+use crate::model::{Event, VertexId};
+
+/// Holds only what has not been seen yet.
+#[derive(Default)]
+pub(in crate::cli) struct Lookout {
+    prefixes: Vec<String>,
+    hubs: Vec<VertexId>,
+    example: Option<VertexId>,
+}
+
+impl Lookout {
+    pub(in crate::cli) fn new(prefixes: Vec<String>, hubs: Vec<VertexId>) -> Lookout {
+        Lookout { prefixes, hubs, example: None }
+    }
+
+    pub(super) fn scan(&mut self, events: &[Event]) {
+        for id in events.iter().filter_map(Event::ends).flatten() {
+            if self.prefixes.is_empty() && self.hubs.is_empty() {
+                return;
+            }
+            self.example.get_or_insert_with(|| id.clone());
+            self.prefixes.retain(|prefix| !id.with_text(|text| text.starts_with(prefix)));
+            self.hubs.retain(|hub| hub != id);
+        }
+    }
+
+    /// One warning for all that was never seen, if there were any ids at all.
+    pub(super) fn warning(&self) -> Option<String> {
+        let example = self.example.as_ref()?;
+        let missing = match (self.prefixes.first(), &self.hubs[..]) {
+            (Some(prefix), _) => format!("no id begins with the rule's prefix {prefix:?}"),
+            (None, []) => return None,
+            (None, [hub]) => format!("the hub {hub:?} is not in the input"),
+            (None, [hub, more @ ..]) => {
+                format!("the hub {hub:?} and {} more are not in the input", more.len())
+            }
+        };
+        Some(format!("{missing}; its ids look like {example:?}"))
+    }
+}
