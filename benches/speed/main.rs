@@ -32,8 +32,8 @@ const WORKLOADS: [(&str, Shape); 6] = [
     ("grid", Shape::Grid),
     ("growing", Shape::Growing),
 ];
-const USUAL: [&str; 5] = ["engine", "server", "latency", "features", "weak"];
-const ON_REQUEST: [&str; 4] = ["large", "recovery", "cluster", "soak"];
+const USUAL: [&str; 3] = ["engine", "server", "latency"];
+const ON_REQUEST: [&str; 6] = ["features", "weak", "large", "recovery", "cluster", "soak"];
 
 fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
@@ -67,7 +67,7 @@ fn main() -> ExitCode {
         sections.extend(if workloads.is_empty() { &USUAL[..] } else { &["engine"] });
     }
     if workloads.is_empty() {
-        workloads.extend(WORKLOADS);
+        workloads.extend(WORKLOADS.into_iter().filter(|&(_, shape)| shape != Shape::Growing));
     }
     let mut peers = peer::Results::default();
     for section in sections {

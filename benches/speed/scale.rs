@@ -60,6 +60,8 @@ pub fn large() {
     );
     // Lets a checkpoint that is still being written finish, since it would be mistaken for a query.
     std::thread::sleep(Duration::from_secs(10));
+    let rest = || std::thread::sleep(Duration::from_millis(150));
+    report::row(&[&"None", &"", &report::millis(longest_wait(&server, &mut lines, 1, rest))]);
     for query in [
         "",
         "/components",
