@@ -72,6 +72,8 @@ export class Chart {
   set(xs, ys) {
     this.#plot.root.hidden = xs.length === 0;
     this.#plot.setData([xs, ys]);
+    // Labels can change while the scale stays, and uPlot would keep the old ones.
+    this.#plot.redraw(false, true);
     this.#read(undefined);
   }
 
