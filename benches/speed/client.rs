@@ -56,7 +56,7 @@ impl Server {
         Connection(BufReader::new(self.socket()))
     }
 
-    fn socket(&self) -> TcpStream {
+    pub fn socket(&self) -> TcpStream {
         let socket = TcpStream::connect(&self.address).expect("the server accepts");
         socket.set_nodelay(true).expect("a TCP socket");
         socket

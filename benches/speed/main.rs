@@ -8,6 +8,7 @@ mod cluster;
 mod engine;
 mod features;
 mod latency;
+mod overload;
 mod peer;
 mod report;
 mod scale;
@@ -33,7 +34,8 @@ const WORKLOADS: [(&str, Shape); 6] = [
     ("growing", Shape::Growing),
 ];
 const USUAL: [&str; 3] = ["engine", "server", "latency"];
-const ON_REQUEST: [&str; 6] = ["features", "weak", "large", "recovery", "cluster", "soak"];
+const ON_REQUEST: [&str; 7] =
+    ["features", "weak", "large", "recovery", "overload", "cluster", "soak"];
 
 fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
@@ -79,6 +81,7 @@ fn main() -> ExitCode {
             "weak" => weak::run(),
             "large" => scale::large(),
             "recovery" => scale::recovery(),
+            "overload" => overload::run(),
             "cluster" => cluster::run(),
             _ => scale::soak(),
         }

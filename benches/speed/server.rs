@@ -9,7 +9,7 @@ use crate::client::{Lines, Server, completed_seq};
 use crate::synthetic::{Shape, Workload};
 use crate::{peer, report};
 
-const EVERY_TOPIC: &str = "stats,components,bipartite,members,degrees,edges,summaries,alerts";
+pub const EVERY_TOPIC: &str = "stats,components,bipartite,members,degrees,edges,summaries,alerts";
 const TURNS: usize = 3;
 const EVENTS: u64 = 4_000_000;
 

@@ -7,7 +7,7 @@ use super::mirror::{check_commit, check_queries};
 use super::oracle::Oracle;
 use super::shards::LocalShards;
 use crate::engine::{Engine, Restore, check_shardable};
-use crate::model::{Command, Detail, Event, Hubs, Settings, Time, VertexId};
+use crate::model::{Command, Commit, Detail, Event, Hubs, Rule, Settings, Time, VertexId};
 
 /// `PROPTEST_CASES` and `PROPTEST_RNG_SEED` overrule these, for a longer hunt.
 fn config(cases: u32) -> Config {
@@ -78,8 +78,21 @@ fn action() -> impl Strategy<Value = Action> {
     ]
 }
 
+const RULES: [(&str, &str); 2] = [
+    ("big", r#"{"when":"component_size","at_least":3,"for":"4ms","clear_after":"9ms"}"#),
+    ("odd", r#"{"when":"odd_cycle"}"#),
+];
+
+/// Evidence is left out, since it follows the shape of the forest.
+fn announcements(commit: &Commit) -> serde_json::Value {
+    let alerts = commit.alerts.iter().map(|it| (it.id, it.case, it.state, &it.subject));
+    serde_json::json!([commit.summaries, alerts.collect::<Vec<_>>()])
+}
+
 struct Harness {
     engine: Engine,
+    /// Gets the same commands, and is never restarted or sharded.
+    twin: Engine,
     oracle: Oracle,
     view: super::oracle::View,
     /// How many shards the engine has.
@@ -89,9 +102,16 @@ struct Harness {
 impl Harness {
     fn new(settings: Settings) -> Harness {
         let oracle = Oracle::new(settings.clone());
-        let mut engine = Engine::new(settings);
+        let [mut engine, twin] = [(); 2].map(|()| {
+            let mut engine = Engine::new(settings.clone());
+            for (name, rule) in RULES {
+                engine
+                    .apply(&Command::PutRule(name.into(), Rule::from_json(rule).unwrap()), Time(0));
+            }
+            engine
+        });
         engine.set_detail(Detail::ALL);
-        Harness { engine, view: oracle.view(), oracle, shards: 0 }
+        Harness { engine, twin, view: oracle.view(), oracle, shards: 0 }
     }
 
     fn apply(&mut self, command: Command) {
@@ -101,6 +121,7 @@ impl Harness {
             _ => unreachable!(),
         }
         let commit = self.engine.apply(&command, Time(0));
+        assert_eq!(announcements(&commit), announcements(&self.twin.apply(&command, Time(0))));
         let after = self.oracle.view();
         self.engine.graph.check();
         check_commit(&commit, &self.view, &after);
