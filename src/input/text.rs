@@ -203,13 +203,14 @@ impl Text {
     /// Whether the line stands before the data. Takes note of what it says about the data.
     fn note_preamble(&mut self, line: &[u8], sink: &mut Sink) -> Result<bool, InputError> {
         let trimmed = line.trim_ascii();
-        if let Some(market) = Market::from_banner(trimmed, sink)? {
-            self.market = Some(market);
-        } else if trimmed.starts_with(b"% bip ") && sink.line() == 1 && !sink.params.prefixed() {
+        if trimmed.starts_with(b"% bip ") && sink.line() == 1 && !sink.params.prefixed() {
             sink.warn(
                 "the file says that it is bipartite, with each side numbered on its own, and \
                  equal ids become one vertex; keep them apart with prefix=auto",
             );
+        }
+        if let Some(market) = Market::from_banner(trimmed, sink)? {
+            self.market = Some(market);
         } else if let [b's', b'e', b'p', b'=', byte]
         | [b's', b'e', b'p', b'=', byte, b'\r' | b'\n'] = *line
         {

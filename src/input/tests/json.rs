@@ -90,6 +90,9 @@ fn broken_json_is_never_read_as_a_table() {
     refuses("[[1,2],[2,3]]", "", 1, "JSON object");
     refuses("[{\"src\":1,\"dst\":2},\n", "", 2, "never closed");
     gives("c\":1,\"dst\":2}\n{\"src\":5,\"dst\":6}\n", "on_error=skip", "5>6");
+    for query in ["on_error=skip", "on_error=skip&src_prefix="] {
+        assert_eq!(gives("\t% bip x\n{\"src\":5,\"dst\":6}\n", query, "5>6").skipped, 1);
+    }
 }
 
 #[test]
