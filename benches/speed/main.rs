@@ -33,7 +33,8 @@ const WORKLOADS: [(&str, Shape); 6] = [
     ("grid", Shape::Grid),
     ("growing", Shape::Growing),
 ];
-const USUAL: [&str; 3] = ["engine", "server", "latency"];
+/// Latency comes first, before the others leave memory and files to be freed.
+const USUAL: [&str; 3] = ["latency", "server", "engine"];
 const ON_REQUEST: [&str; 7] =
     ["features", "weak", "large", "recovery", "overload", "cluster", "soak"];
 
