@@ -172,3 +172,21 @@ impl From<tokio::task::JoinError> for Problem {
         Problem::internal()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stream_is_warned_only_when_more_may_be_stored_than_it_is_told() {
+        use runtime::Error::{DiskFull, Interrupted, Uncertain};
+        for (error, code, warned) in [
+            (Interrupted, "outcome_unknown", true),
+            (Uncertain("no space".into()), "outcome_unknown", true),
+            (DiskFull, "disk_full", false),
+        ] {
+            let problem = Problem::of_stream(error);
+            assert_eq!((problem.code, problem.detail.contains("twice")), (code, warned));
+        }
+    }
+}

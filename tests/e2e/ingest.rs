@@ -134,3 +134,12 @@ fn a_socket_answers_in_order_and_outlives_a_bad_batch() {
     }
     server.get(EVENTS).problem(400, "websocket_required");
 }
+
+#[test]
+fn a_form_upload_is_told_to_send_the_file_itself() {
+    let (server, form) = (Server::start(), [("Content-Type", "multipart/form-data; boundary=x")]);
+    for route in [EVENTS, STREAM] {
+        let problem = server.request("POST", route, &form, "a,b").problem(400, "bad_request");
+        assert!(problem["detail"].as_str().unwrap().contains("--data-binary"), "{problem}");
+    }
+}
