@@ -86,8 +86,8 @@ impl GraphOptions {
     /// For the hubs and prefixes that these flags name.
     pub(super) fn lookout(&self) -> anyhow::Result<Lookout> {
         let prefix = |rule: &NamedRule| rule.json["prefix"].as_str().map(str::to_owned);
-        let hubs = check_settings(&self.settings())?.hubs.into_iter().flat_map(|hubs| hubs.ids);
-        Ok(Lookout::new(self.rules.iter().filter_map(prefix).collect(), hubs.collect()))
+        let hubs = check_settings(&self.settings())?.hubs.unwrap_or_default().ids;
+        Ok(Lookout::new(self.rules.iter().filter_map(prefix).collect(), hubs))
     }
 }
 

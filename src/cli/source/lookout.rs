@@ -1,17 +1,18 @@
 //! Notices a hub or a rule's prefix that fits no id of the input, and so would do nothing in silence.
 
+use std::collections::BTreeSet;
+
 use crate::model::{Event, VertexId};
 
 /// Holds only what has not been seen yet.
-#[derive(Default)]
 pub(in crate::cli) struct Lookout {
     prefixes: Vec<String>,
-    hubs: Vec<VertexId>,
+    hubs: BTreeSet<VertexId>,
     example: Option<VertexId>,
 }
 
 impl Lookout {
-    pub(in crate::cli) fn new(prefixes: Vec<String>, hubs: Vec<VertexId>) -> Lookout {
+    pub(in crate::cli) fn new(prefixes: Vec<String>, hubs: BTreeSet<VertexId>) -> Lookout {
         Lookout { prefixes, hubs, example: None }
     }
 
@@ -22,19 +23,19 @@ impl Lookout {
             }
             self.example.get_or_insert_with(|| id.clone());
             self.prefixes.retain(|prefix| !id.with_text(|text| text.starts_with(prefix)));
-            self.hubs.retain(|hub| hub != id);
+            self.hubs.remove(id);
         }
     }
 
     /// One warning for all that was never seen, if there were any ids at all.
     pub(super) fn warning(&self) -> Option<String> {
         let example = self.example.as_ref()?;
-        let missing = match (self.prefixes.first(), &self.hubs[..]) {
-            (Some(prefix), _) => format!("no id begins with the rule's prefix {prefix:?}"),
-            (None, []) => return None,
-            (None, [hub]) => format!("the hub {hub:?} is not in the input"),
-            (None, [hub, more @ ..]) => {
-                format!("the hub {hub:?} and {} more are not in the input", more.len())
+        let missing = match (self.prefixes.first(), self.hubs.first(), self.hubs.len()) {
+            (Some(prefix), ..) => format!("no id begins with the rule's prefix {prefix:?}"),
+            (None, None, _) => return None,
+            (None, Some(hub), 1) => format!("the hub {hub:?} is not in the input"),
+            (None, Some(hub), count) => {
+                format!("the hub {hub:?} and {} more are not in the input", count - 1)
             }
         };
         Some(format!("{missing}; its ids look like {example:?}"))
