@@ -91,6 +91,11 @@ impl Settings {
         }
     }
 
+    /// The same settings with the default series named, which means the same as leaving it out.
+    pub(crate) fn spelled_out(&self) -> Settings {
+        Settings { summaries: Some(self.series()), ..self.clone() }
+    }
+
     /// The first setting that cannot change on a live graph and is different in `wanted`.
     /// `self.clock` is the clock in force; leaving the clock out asks for no change.
     pub(crate) fn conflict(&self, wanted: &Settings) -> Option<&'static str> {

@@ -1,5 +1,6 @@
 //! Lets commands into a graph's queue. Whatever can refuse one does so here, before it is logged.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
@@ -104,7 +105,7 @@ impl Graph {
             let Some(settings) = &queue.admitted.settings else {
                 return Ok((Outcome::Created, Work::Create(wanted)));
             };
-            let same = spelled_out(settings.updated(&wanted)) == spelled_out((**settings).clone());
+            let same = settings.updated(&wanted).spelled_out() == settings.spelled_out();
             match settings.conflict(&wanted) {
                 Some(key) => Err(Error::Conflict(key)),
                 None if same => Ok((Outcome::Same, Work::Barrier)),
@@ -118,17 +119,10 @@ impl Graph {
     pub(crate) async fn put_rule(self: &Arc<Self>, name: &str, rule: Rule) -> Result<Put, Error> {
         check_name("rule", name)?;
         self.change(|queue| {
-            let rules = &queue.admitted.rules;
-            let outcome = match rules.get(name) {
-                Some(old) if *old == rule => return Ok((Outcome::Same, Work::Barrier)),
-                Some(_) => Outcome::Updated,
-                None if rules.len() < MAX_RULES => Outcome::Created,
-                None => {
-                    let detail =
-                        format!("a graph takes at most {MAX_RULES} rules; delete one first");
-                    return Err(Invalid::new(detail).into());
-                }
-            };
+            let outcome = outcome_of_put(&queue.admitted.rules, name, &rule, MAX_RULES, "rules")?;
+            if outcome == Outcome::Same {
+                return Ok((outcome, Work::Barrier));
+            }
             self.shared.check_growth(0)?;
             Ok((outcome, Work::command(Command::PutRule(name.into(), rule))))
         })
@@ -188,7 +182,20 @@ impl Graph {
     }
 }
 
-/// Naming the default series is the same as leaving it out.
-fn spelled_out(settings: Settings) -> Settings {
-    Settings { summaries: Some(settings.series()), ..settings }
+/// What putting `new` under a name would do to a graph's rules or sources, which `kind` names.
+pub(super) fn outcome_of_put<T: PartialEq>(
+    existing: &BTreeMap<String, T>,
+    name: &str,
+    new: &T,
+    limit: usize,
+    kind: &str,
+) -> Result<Outcome, Invalid> {
+    match existing.get(name) {
+        Some(old) if old == new => Ok(Outcome::Same),
+        Some(_) => Ok(Outcome::Updated),
+        None if existing.len() < limit => Ok(Outcome::Created),
+        None => {
+            Err(Invalid::new(format!("a graph takes at most {limit} {kind}; delete one first")))
+        }
+    }
 }

@@ -5,11 +5,12 @@
 
 use std::sync::Arc;
 
+use super::admission::outcome_of_put;
 use super::job::Work;
 #[cfg(any(feature = "kafka", test))]
 use super::{Batch, Pending, Wait, job::Ticket};
 use super::{Error, Graph, Outcome, Put};
-use crate::model::{Invalid, check_name};
+use crate::model::check_name;
 use crate::store::Source;
 
 /// Each source takes threads and connections of its own.
@@ -26,16 +27,10 @@ impl Graph {
         self.change(|queue| {
             let sources = &queue.admitted.sources;
             let source = define(sources.get(name))?;
-            let outcome = match sources.get(name) {
-                Some(old) if *old == source => return Ok((Outcome::Same, Work::Barrier)),
-                Some(_) => Outcome::Updated,
-                None if sources.len() < MAX_SOURCES => Outcome::Created,
-                None => {
-                    let detail =
-                        format!("a graph takes at most {MAX_SOURCES} sources; delete one first");
-                    return Err(Invalid::new(detail).into());
-                }
-            };
+            let outcome = outcome_of_put(sources, name, &source, MAX_SOURCES, "sources")?;
+            if outcome == Outcome::Same {
+                return Ok((outcome, Work::Barrier));
+            }
             Ok((outcome, Work::Source { name: name.into(), source: Some(source) }))
         })
         .await

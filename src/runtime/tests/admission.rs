@@ -17,6 +17,7 @@ fn settings_are_created_repeated_updated_or_in_conflict() {
     };
     assert_eq!(put(&server, "{}"), Ok((Outcome::Created, 0)));
     server.post(timed_edge(1, 2, 5)).unwrap();
+    assert_eq!(put(&server, "{}"), Ok((Outcome::Same, 1)));
     assert_eq!(put(&server, r#"{"summaries":{}}"#), Ok((Outcome::Same, 1)));
     assert_eq!(put(&server, r#"{"max_future":"1h"}"#), Ok((Outcome::Updated, 2)));
     server.crash();
